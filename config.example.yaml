@@ -1,0 +1,145 @@
+## Crawlarr's settings. `crawlarr check` tests them; `crawlarr run` crawls.
+
+## Log every request, and every skipped URL.
+debug: false
+
+## Where to start. Without a scheme, https://.
+baseUrl: https://example.com/
+
+## Which URLs are in scope: SAME_BASE (below baseUrl), SAME_HOST, SAME_ORIGIN (subdomains
+## too) or DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING.
+matchType: SAME_BASE
+
+## Most links followed from baseUrl or from a sitemap entry. It does not cap the number of
+## pages; maxPages does.
+depthLimit: 1000
+
+## Least time between the starts of two requests to one host. A bare number is
+## milliseconds.
+delay: 100ms
+
+## Most hops from baseUrl; a sitemap entry is at hop 1. Without a sitemap this measures
+## the same as depthLimit, and the lower wins.
+maxHops: null
+
+## Also find pages in the site's sitemaps: true, robots (only those that robots.txt
+## names), or paths or URLs. sitemap.csv is written either way.
+sitemap: false
+
+## Most URLs in links.txt. Those nearest to baseUrl are kept.
+maxPages: 100000
+
+## Also list images, scripts, stylesheets, icons, audio and video.
+assets: false
+
+## Optional from here on. Remove a line's `# ` to set it.
+
+## Stop fetching after this long. For example:
+# maxDuration: 2h
+
+## Most different queries on one path.
+# maxQueryVariants: 5000
+
+## Crawl only what matches. Patterns as for exclude. For example:
+# include: [/blog/]
+
+## Patterns in robots.txt style, or re: and a regular expression. For example:
+# exclude: [/search, '*.zip$']
+
+## Leave out links that press buttons, such as logout and add-to-cart.
+# defaultExcludes: true
+
+## false drops every query.
+# keepQuery: true
+
+## Query parameters to drop, beside tracking and session ones. For example:
+# ignoreParams: [sort, ref_*]
+
+## false ignores robots.txt, for your own staging site.
+# robots: true
+
+## Requests in flight per host.
+# concurrency: 8
+
+## Requests in flight over all hosts.
+# maxConnections: 64
+
+## For one whole request.
+# timeout: 30s
+
+## Further tries after a network error, 408, 429 or 5xx.
+# retries: 2
+
+## Decoded bytes read of one page.
+# maxPageSize: 32MB
+
+## Its first word is the name looked up in robots.txt. For example:
+# userAgent: Crawlarr (+https://example.com/contact)
+
+## Extra headers, for baseUrl's host only. For example:
+# headers: {X-Key: '${KEY}'}
+
+## Basic auth, for baseUrl's host only. For example:
+# auth: {password: '${PASSWORD}', username: crawler}
+
+## An HTTP proxy. Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. For example:
+# proxy: http://proxy.example.com:3128
+
+## Further certificate authorities to trust, as PEM. For example:
+# caFile: ca.pem
+
+## false accepts any certificate.
+# verifyTls: true
+
+## Follow links from a public site to private addresses.
+# allowPrivateHosts: false
+
+## Where the results go.
+# outputDir: output
+
+## Where the database goes. For example:
+# stateDir: output/.crawlarr
+
+## Start CSV files with the UTF-8 mark that Excel needs.
+# csvBom: true
+
+## console, json, or auto: console on a terminal.
+# logFormat: auto
+
+## For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h.
+# schedule: '@daily'
+
+## For schedule. By default the system's. For example:
+# timezone: Europe/Berlin
+
+## Hold back a run that lost more of the live pages. 100% is off.
+# maxShrink: 30%
+
+## Published runs kept in the history.
+# keepRuns: 30
+
+## Pinged after each run, with /fail added on failure. For example:
+# heartbeatUrl: https://checks.example.com/ping/${CHECK_ID}
+
+## host:port for the daemon's /healthz and /metrics. For example:
+# listen: 9464
+
+## Ask whether a page changed before loading it.
+# incremental: true
+
+## Check each link that leaves the site, once.
+# checkExternal: false
+
+## Kinds of change, or broken, that make the exit code 3. For example:
+# failOn: [broken, gone]
+
+## Where to send a digest when something happened. For example:
+# notify: {webhook: 'https://hooks.example.com/crawlarr'}
+
+## Where outputDir is served, so that messages can link to the report. For example:
+# publicUrl: https://example.com/crawl/
+
+## Several sites. Each entry overrides the keys above, and writes to <outputDir>/<name>/.
+# sites:
+#   - name: shop
+#     baseUrl: https://shop.example.com/

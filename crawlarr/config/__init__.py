@@ -1,0 +1,1 @@
+"""The settings: their models, and the loader with its messages."""

@@ -1,0 +1,272 @@
+"""Combine flags, environment and file into sites, or name every fault at once."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import yaml
+from pydantic import ValidationError
+
+from crawlarr.config import extras, values
+from crawlarr.config.document import Document, Location, Unset, dotted
+from crawlarr.config.models import PROCESS_KEYS, Auth, Model, Notify, Site
+from crawlarr.errors import UsageError
+from crawlarr.web import urls
+
+FILE_NAMES = ("config.yaml", "config.yml", "config.json")
+_PREFIX = "CRAWLARR_"
+_PATH_KEYS = ("outputDir", "stateDir", "caFile")
+_NESTED: dict[str, type[Model]] = {"auth": Auth, "notify": Notify}
+_SETTINGS = [key for key in Site.keys() if key != "name"]  # noqa: SIM118
+
+
+@dataclass(frozen=True)
+class Sources:
+    file: Path | None = None
+    url: str | None = None
+    flags: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+    def find_file(self) -> Path | None:
+        if self.file or self.url:
+            return self.file
+        if named := self.environment.get(f"{_PREFIX}CONFIG"):
+            return Path(named)
+        return next((path for path in map(Path, FILE_NAMES) if os.path.lexists(path)), None)
+
+
+@dataclass(frozen=True)
+class Config:
+    sites: tuple[Site, ...]
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def process(self) -> Site:
+        """For the keys that belong to the process, which all sites have alike."""
+        return self.sites[0]
+
+    def pick(self, names: Sequence[str] | None) -> tuple[Site, ...]:
+        known = [site.label for site in self.sites]
+        if unknown := [name for name in names or () if name not in known]:
+            raise UsageError(f"--site {unknown[0]}: no such site; there are {', '.join(known)}")
+        return tuple(site for site in self.sites if not names or site.label in names)
+
+
+@dataclass(frozen=True)
+class _Given:
+    value: Any
+    origin: Location | str  # a place in the file, or the name of a flag or variable
+
+
+_Layer = dict[str, _Given]
+
+
+def load(sources: Sources) -> Config:
+    return _Loader(sources).load()
+
+
+class _Loader:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        path = sources.find_file()
+        self._document = Document(path, sources.environment) if path else None
+        self._faults = list(self._document.faults) if self._document else []
+        self._warnings: list[str] = []
+
+    def load(self) -> Config:
+        data = self._document.data if self._document else {}
+        data.pop("$schema", None)
+        shared = self._file_layer(data, (), [*_SETTINGS, "sites"])
+        listed = shared.pop("sites", _Given(None, ())).value
+        overrides = self._environment_layer() | self._flag_layer()
+        if self._sources.url:
+            if listed:
+                self._fault(("sites",), "a URL argument cannot be combined with it; use --site")
+            layers = [self._for_url_argument(shared, overrides, self._sources.url)]
+        elif listed is not None:
+            layers = [shared | entry | overrides for entry in self._site_layers(listed)]
+        elif self._document or "baseUrl" in overrides:
+            layers = [shared | overrides]
+        else:
+            raise UsageError(
+                "there is no config.yaml here. Write one with `crawlarr init https://example.com`,"
+                " name one with -c FILE, or crawl without one: `crawlarr run https://example.com`"
+            )
+        sites = [site for layer in layers if (site := self._validate(layer))]
+        if self._faults:
+            raise UsageError("\n".join(dict.fromkeys(self._faults)))
+        return Config(tuple(sites), tuple(dict.fromkeys(self._warnings)))
+
+    def _describe(self, origin: Location | str, within: Location = ()) -> str:
+        if isinstance(origin, str):
+            return f"{origin}: {dotted(within)}" if within else origin
+        where = self._document.where((*origin, *within)) if self._document else "settings"
+        return f"{where}: {dotted((*origin, *within))}"
+
+    def _fault(self, origin: Location | str, problem: str, within: Location = ()) -> None:
+        self._faults.append(f"{self._describe(origin, within)}: {problem}")
+
+    def _spelled(
+        self,
+        data: Mapping[str, Any],
+        keys: list[str],
+        origin: Location | str,
+        within: Location = (),
+    ) -> dict[str, Any]:
+        """The same values under their keys' proper spelling."""
+        by_form = {values.fold(key): key for key in keys}
+        spelled = {}
+        for key, value in data.items():
+            if proper := by_form.get(values.fold(key)):
+                spelled[proper] = value
+                continue
+            hint = values.did_you_mean(key, keys)
+            if ":" in key or "=" in key:
+                # What follows is probably a value, and may be a secret.
+                key, hint = key.replace("=", ":").partition(":")[0], "write `key: value`"
+            elif not hint:
+                hint = f"the keys are {', '.join(keys)}"
+            self._fault(origin, f"unknown key; {hint}", (*within, key))
+        return spelled
+
+    def _file_layer(self, data: Mapping[str, Any], location: Location, keys: list[str]) -> _Layer:
+        spelled = self._spelled(data, keys, location)
+        for key in _PATH_KEYS:
+            written = spelled.get(key)
+            if isinstance(written, str) and written.strip().lower() not in ("", "none"):
+                spelled[key] = str(self._beside_file(os.path.expanduser(written.strip())))
+        return {key: _Given(value, (*location, key)) for key, value in spelled.items()}
+
+    def _beside_file(self, path: str) -> Path:
+        return self._document.path.parent / path if self._document else Path(path)
+
+    def _site_layers(self, listed: Any) -> list[_Layer]:
+        if not (isinstance(listed, list) and listed and all(isinstance(e, dict) for e in listed)):
+            self._fault(("sites",), "give a list of entries, each with a name and a baseUrl")
+            return []
+        layers, names = [], set()
+        for number, entry in enumerate(listed):
+            location = ("sites", number)
+            layer = self._file_layer(entry, location, Site.keys())
+            for key in sorted(layer.keys() & set(PROCESS_KEYS)):
+                self._fault(location, "applies to all sites; move it to the top level", (key,))
+            name = str(layer.setdefault("name", _Given(None, location)).value or "").strip().lower()
+            if name in ("", "none"):
+                self._fault(location, "needs a `name`, which also names its output folder")
+            elif name in names:
+                self._fault(location, "another site has this name", ("name",))
+            names.add(name)
+            layers.append(layer)
+        return layers
+
+    def _environment_layer(self) -> _Layer:
+        """Other CRAWLARR_ names pass: they may be secrets for `${NAME}`, or set by Kubernetes."""
+        by_form = {values.fold(key): key for key in _SETTINGS}
+        return {
+            key: _Given(_structured(value), name)
+            for name, value in self._sources.environment.items()
+            if name.startswith(_PREFIX)
+            and value
+            and (key := by_form.get(values.fold(name.removeprefix(_PREFIX))))
+        }
+
+    def _flag_layer(self) -> _Layer:
+        flags = self._spelled(self._sources.flags, _SETTINGS, "command line")
+        return {key: _Given(_structured(v), f"command line: {key}") for key, v in flags.items()}
+
+    def _for_url_argument(self, file: _Layer, overrides: _Layer, url: str) -> _Layer:
+        def authority(written: Any) -> tuple[str, str] | None:
+            try:
+                return urls.split(urls.resolve(values.web_url(written), "") or "")[1:3]
+            except ValueError:
+                return None
+
+        target = authority(url)
+        if "baseUrl" not in file or authority(file["baseUrl"].value) != target:
+            for key in sorted(file.keys() & {"auth", "headers"}):
+                self._warnings.append(
+                    f"{self._describe(file.pop(key).origin)}: not sent, since the URL argument "
+                    "is not on the host of the file's baseUrl"
+                )
+        if not self._document and target:
+            folder = target[0].strip("[]").replace(":", "-")
+            file["outputDir"] = _Given(f"output/{folder}", "the URL argument")
+        return file | overrides | {"baseUrl": _Given(url, "the URL argument")}
+
+    def _validate(self, layer: _Layer) -> Site | None:
+        data = {key: given.value for key, given in layer.items() if given.value is not None}
+        data.setdefault("outputDir", self._beside_file("output"))
+        for key, model in _NESTED.items():
+            if isinstance(data.get(key), dict):
+                nested = self._spelled(data[key], model.keys(), layer[key].origin)
+                data[key] = {name: value for name, value in nested.items() if value is not None}
+        unset = any(map(_is_unset, data.values()))
+        try:
+            site = Site.model_validate(data)
+        except ValidationError as error:
+            for fault in error.errors():
+                if fault["input"] is not Unset:
+                    self._report(layer, fault["loc"], fault["type"], fault["msg"])
+            return None
+        if unset:
+            return None
+        for key, problem in extras.missing(site):
+            self._fault(layer[key].origin, problem)
+        if 0 < site.delay < 0.001:
+            self._warnings.append(
+                f"{self._describe(layer['delay'].origin)}: this is under a millisecond; "
+                f"if seconds were meant, write {site.delay * 1000:g}s"
+            )
+        return _settled(site)
+
+    def _report(self, layer: _Layer, location: Location, kind: str, message: str) -> None:
+        key = str(location[0])
+        within = tuple(part for part in location[1:] if part != "[key]")
+        if kind == "missing":
+            message = "is required" + ("" if within else ", like `baseUrl: https://example.com/`")
+        elif kind in ("model_type", "dict_type"):
+            names = f": {', '.join(_NESTED[key].keys())}" if key in _NESTED else ""
+            message = f"expected indented `key: value` lines{names}"
+        if key in layer:
+            origin = layer[key].origin
+        else:
+            entry = layer["name"].origin if "name" in layer else ()
+            origin = (*entry[:2], key)
+        self._fault(origin, message.removeprefix("Value error, "), within)
+
+
+def _is_unset(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_is_unset, value.values() if isinstance(value, dict) else value))
+    return value is Unset
+
+
+def _structured(text: str) -> Any:
+    """Outside a file, a list is written `[a, b]` and a group of keys `{a: b}`."""
+    if (text[:1], text[-1:]) in (("[", "]"), ("{", "}")):
+        try:
+            return yaml.load(text, yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError):
+            pass
+    return text
+
+
+def _settled(site: Site) -> Site:
+    """Move credentials out of the base URL, and give a named site its own folders."""
+    given = urlsplit(site.base_url)
+    cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
+    update: dict[str, Any] = {"base_url": cleaner.clean(urls.resolve(site.base_url, "") or "")}
+    if given.username and not site.auth:
+        password = unquote(given.password or "")
+        username = unquote(given.username).replace(":", "%3A")
+        update["auth"] = Auth.model_validate({"username": username, "password": password})
+    if site.name:
+        update["output_dir"] = site.output_dir / site.name
+        update["state_dir"] = site.state_dir and site.state_dir / site.name
+    if site.public_url:
+        folder = (urls.resolve(site.public_url, "") or "").rstrip("/") + "/"
+        update["public_url"] = f"{folder}{site.name}/" if site.name else folder
+    return site.model_copy(update=update)

@@ -1,0 +1,305 @@
+"""Every setting, with its default and the description that `init` and `schema` show."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SecretStr,
+    WithJsonSchema,
+)
+from pydantic.alias_generators import to_camel
+
+from crawlarr import __version__
+from crawlarr.config import schedule as schedules
+from crawlarr.config import values
+from crawlarr.web import urls
+from crawlarr.web.scope import MatchType
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    GONE = "gone"
+    MOVED = "moved"
+    UNLINKED = "unlinked"
+    UNVERIFIED = "unverified"
+    NEWLY_BROKEN = "newlyBroken"
+    FIXED = "fixed"
+    RETITLED = "retitled"
+    EDITED = "edited"
+    INDEXING = "indexing"
+
+
+RUN_EVENTS = ("failed", "held", "recovered")
+_EVENTS = [*RUN_EVENTS, *map(str, Change)]
+_FAIL_ON = ["broken", *map(str, Change)]
+_LOG_FORMATS = ["auto", "console", "json"]
+
+
+def _schema(*kinds: str | dict[str, Any]) -> WithJsonSchema:
+    """Any value may also be text: a quoted number, another letter case, or `${NAME}`."""
+    options = [{"type": kind} if isinstance(kind, str) else kind for kind in kinds]
+    return WithJsonSchema({"anyOf": [*options, {"type": "string"}, {"type": "null"}]})
+
+
+def _choices(names: list[str]) -> dict[str, Any]:
+    return {"type": "array", "items": {"enum": names}}
+
+
+_Read = BeforeValidator
+_TEXTS = {"type": "array", "items": {"type": "string"}}
+_AS_DURATION = PlainSerializer(values.show_duration, when_used="json-unless-none")
+_NATURAL = {"type": "integer", "minimum": 0}
+
+Flag = Annotated[bool, _Read(values.flag), _schema("boolean")]
+Count = Annotated[int, _Read(values.count(0)), _schema(_NATURAL)]
+PositiveCount = Annotated[int, _Read(values.count(1)), _schema(_NATURAL | {"minimum": 1})]
+Connections = Annotated[int, _Read(values.count(1, 1000)), _schema(_NATURAL | {"minimum": 1})]
+Patterns = Annotated[
+    tuple[Annotated[str, _Read(values.pattern)], ...], _Read(values.listed), _schema(_TEXTS)
+]
+SecretUrl = Annotated[SecretStr | None, _Read(values.optional(values.web_url)), _schema()]
+OptionalPath = Annotated[Path | None, _Read(values.optional(values.path)), _schema()]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True
+    )
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [to_camel(name) for name in cls.model_fields]
+
+
+class Auth(Model):
+    username: Annotated[str, _Read(values.username), _schema("number")]
+    password: Annotated[SecretStr, _schema("number")]
+
+
+class Notify(Model):
+    webhook: SecretUrl = Field(None, description="Gets a JSON POST.")
+    apprise: Annotated[
+        tuple[Annotated[SecretStr, _Read(values.service_url)], ...],
+        _Read(values.listed),
+        _schema(_TEXTS),
+    ] = Field((), description="Apprise URLs. Needs the `apprise` extra.")
+    events: Annotated[
+        tuple[Annotated[str, _Read(values.choice(_EVENTS))], ...],
+        _Read(values.listed),
+        _schema(_choices(_EVENTS)),
+    ] = Field(
+        (*RUN_EVENTS, "gone", "newlyBroken", "unverified"), description="What is worth a message."
+    )
+
+
+class Site(Model):
+    """The settings of one site."""
+
+    debug: Flag = Field(False, description="Log every request, and every skipped URL.")
+    base_url: Annotated[str, _Read(values.web_url)] = Field(
+        description="Where to start. Without a scheme, https://."
+    )
+    match_type: Annotated[
+        MatchType, _Read(values.choice(map(str, MatchType))), _schema({"enum": list(MatchType)})
+    ] = Field(
+        MatchType.SAME_BASE,
+        description="Which URLs are in scope: SAME_BASE (below baseUrl), SAME_HOST, "
+        f"SAME_ORIGIN (subdomains too) or {MatchType.ANY}.",
+    )
+    depth_limit: Count = Field(
+        1000,
+        description="Most links followed from baseUrl or from a sitemap entry. "
+        "It does not cap the number of pages; maxPages does.",
+    )
+    delay: Annotated[
+        float, _Read(values.duration("ms", zero=True)), _AS_DURATION, _schema("number")
+    ] = Field(
+        0.1,
+        description="Least time between the starts of two requests to one host. "
+        "A bare number is milliseconds.",
+    )
+    max_hops: Annotated[int | None, _Read(values.optional(values.count(0))), _schema(_NATURAL)] = (
+        Field(
+            None,
+            description="Most hops from baseUrl; a sitemap entry is at hop 1. Without a sitemap "
+            "this measures the same as depthLimit, and the lower wins.",
+        )
+    )
+    sitemap: Annotated[
+        bool | Literal["robots"] | tuple[str, ...],
+        _Read(values.sitemap),
+        _schema("boolean", _TEXTS),
+    ] = Field(
+        False,
+        description="Also find pages in the site's sitemaps: true, robots (only those that "
+        "robots.txt names), or paths or URLs. sitemap.csv is written either way.",
+    )
+    max_pages: PositiveCount = Field(
+        100_000, description="Most URLs in links.txt. Those nearest to baseUrl are kept."
+    )
+    assets: Flag = Field(
+        False, description="Also list images, scripts, stylesheets, icons, audio and video."
+    )
+    max_duration: Annotated[
+        float | None, _Read(values.optional(values.duration())), _AS_DURATION, _schema("number")
+    ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
+    max_query_variants: Count = Field(5000, description="Most different queries on one path.")
+    include: Patterns = Field(
+        (), description="Crawl only what matches. Patterns as for exclude.", examples=[["/blog/"]]
+    )
+    exclude: Patterns = Field(
+        (),
+        description="Patterns in robots.txt style, or re: and a regular expression.",
+        examples=[["/search", "*.zip$"]],
+    )
+    default_excludes: Flag = Field(
+        True, description="Leave out links that press buttons, such as logout and add-to-cart."
+    )
+    keep_query: Flag = Field(True, description="false drops every query.")
+    ignore_params: Annotated[
+        tuple[Annotated[str, _Read(values.one_line)], ...], _Read(values.listed), _schema(_TEXTS)
+    ] = Field(
+        (),
+        description="Query parameters to drop, beside tracking and session ones.",
+        examples=[["sort", "ref_*"]],
+    )
+    robots: Flag = Field(True, description="false ignores robots.txt, for your own staging site.")
+    concurrency: Connections = Field(8, description="Requests in flight per host.")
+    max_connections: Connections = Field(64, description="Requests in flight over all hosts.")
+    timeout: Annotated[float, _Read(values.duration()), _AS_DURATION, _schema("number")] = Field(
+        30.0, description="For one whole request."
+    )
+    retries: Annotated[int, _Read(values.count(0, 100)), _schema(_NATURAL)] = Field(
+        2, description="Further tries after a network error, 408, 429 or 5xx."
+    )
+    max_page_size: Annotated[
+        int,
+        _Read(values.size),
+        PlainSerializer(values.show_size, when_used="json"),
+        _schema("number"),
+    ] = Field(32 * 1024**2, description="Decoded bytes read of one page.")
+    user_agent: Annotated[str, _Read(values.one_line), Field(min_length=1)] = Field(
+        f"Crawlarr/{__version__}",
+        description="Its first word is the name looked up in robots.txt.",
+        examples=["Crawlarr (+https://example.com/contact)"],
+    )
+    headers: Annotated[
+        dict[
+            Annotated[str, _Read(values.header_name)], Annotated[SecretStr, _Read(values.one_line)]
+        ],
+        _schema("object"),
+    ] = Field(
+        {}, description="Extra headers, for baseUrl's host only.", examples=[{"X-Key": "${KEY}"}]
+    )
+    auth: Auth | None = Field(
+        None,
+        description="Basic auth, for baseUrl's host only.",
+        examples=[{"username": "crawler", "password": "${PASSWORD}"}],
+    )
+    proxy: Annotated[SecretStr | None, _Read(values.optional(values.proxy_url)), _schema()] = Field(
+        None,
+        description="An HTTP proxy. Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.",
+        examples=["http://proxy.example.com:3128"],
+    )
+    ca_file: Annotated[Path | None, _Read(values.optional(values.ca_file)), _schema()] = Field(
+        None, description="Further certificate authorities to trust, as PEM.", examples=["ca.pem"]
+    )
+    verify_tls: Flag = Field(True, description="false accepts any certificate.")
+    allow_private_hosts: Flag = Field(
+        False, description="Follow links from a public site to private addresses."
+    )
+    output_dir: Annotated[Path, _Read(values.path), _schema()] = Field(
+        Path("output"), description="Where the results go."
+    )
+    state_dir: OptionalPath = Field(
+        None, description="Where the database goes.", examples=["output/.crawlarr"]
+    )
+    csv_bom: Flag = Field(True, description="Start CSV files with the UTF-8 mark that Excel needs.")
+    log_format: Annotated[
+        str, _Read(values.choice(_LOG_FORMATS)), _schema({"enum": _LOG_FORMATS})
+    ] = Field("auto", description="console, json, or auto: console on a terminal.")
+
+    schedule: Annotated[str, _Read(schedules.parse), _schema("number")] = Field(
+        "@daily", description="For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h."
+    )
+    timezone: Annotated[str | None, _Read(values.optional(values.timezone)), _schema()] = Field(
+        None, description="For schedule. By default the system's.", examples=["Europe/Berlin"]
+    )
+    max_shrink: Annotated[
+        float,
+        _Read(values.percentage),
+        PlainSerializer(lambda percent: f"{percent:g}%", when_used="json"),
+        _schema("number"),
+    ] = Field(30.0, description="Hold back a run that lost more of the live pages. 100% is off.")
+    keep_runs: PositiveCount = Field(30, description="Published runs kept in the history.")
+    heartbeat_url: SecretUrl = Field(
+        None,
+        description="Pinged after each run, with /fail added on failure.",
+        examples=["https://checks.example.com/ping/${CHECK_ID}"],
+    )
+    listen: Annotated[
+        str | None, _Read(values.optional(values.listen_address)), _schema("integer")
+    ] = Field(
+        None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
+    )
+
+    incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
+    check_external: Flag = Field(False, description="Check each link that leaves the site, once.")
+    fail_on: Annotated[
+        tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
+        _Read(values.listed),
+        _schema(_choices(_FAIL_ON)),
+    ] = Field(
+        (),
+        description="Kinds of change, or broken, that make the exit code 3.",
+        examples=[["broken", "gone"]],
+    )
+    notify: Notify | None = Field(
+        None,
+        description="Where to send a digest when something happened.",
+        examples=[{"webhook": "https://hooks.example.com/crawlarr"}],
+    )
+    public_url: Annotated[str | None, _Read(values.optional(values.web_url)), _schema()] = Field(
+        None,
+        description="Where outputDir is served, so that messages can link to the report.",
+        examples=["https://example.com/crawl/"],
+    )
+
+    name: Annotated[str | None, _Read(values.optional(values.site_name)), _schema()] = Field(
+        None, description="Names an entry of `sites`, and its output folder."
+    )
+
+    @property
+    def label(self) -> str:
+        return self.name or urls.split(self.base_url).host
+
+    @property
+    def state_path(self) -> Path:
+        return self.state_dir or self.output_dir / ".crawlarr"
+
+    @property
+    def timetable(self) -> schedules.Schedule:
+        return schedules.Schedule(self.schedule, self.timezone)
+
+    def scope_settings(self) -> dict[str, Any]:
+        """What decides which URLs a run meets. Two runs are comparable when these are equal.
+
+        Defaults are left out, so that a setting added by an upgrade changes nothing.
+        """
+        settings = self.model_dump(mode="json", include=_SCOPE_FIELDS, exclude_defaults=True)
+        return {key: sorted(set(v)) if isinstance(v, list) else v for key, v in settings.items()}
+
+
+_SCOPE_FIELDS = {
+    *("base_url", "match_type", "sitemap", "robots", "assets"),
+    *("include", "exclude", "default_excludes", "keep_query", "ignore_params"),
+    *("max_hops", "depth_limit", "max_pages", "max_query_variants"),
+}
+# These belong to the process, so an entry of `sites` cannot set them.
+PROCESS_KEYS = ("logFormat", "listen")

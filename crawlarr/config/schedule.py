@@ -1,0 +1,58 @@
+"""When a site is due: a cron line, one of its nicknames, or an interval."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from crawlarr.config import values
+
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    text: str
+    timezone: str | None = None
+
+    def after(self, moment: float) -> float:
+        """The first time that is due after `moment`. Both are Unix times."""
+        line = _NICKNAMES.get(self.text, self.text)
+        if len(line.split()) < 5:
+            return moment + float(values.duration()(line))
+        times = CronSim(line, datetime.fromtimestamp(moment, self._zone()))
+        # In the hour that the clocks repeat, a local time can lie in the past.
+        return next(time.timestamp() for time in times if time.timestamp() > moment)
+
+    def _zone(self) -> tzinfo:
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        import tzlocal
+
+        try:
+            return tzlocal.get_localzone()
+        except (LookupError, ValueError):  # TZ holds a rule, not a name
+            return datetime.now().astimezone().tzinfo or UTC
+
+
+def parse(value: Any) -> str:
+    text = " ".join(values.text(value).lower().split())
+    try:
+        Schedule(text, "UTC").after(0)
+    except (CronSimError, StopIteration, ValueError) as error:
+        cause = f" ({error})" if isinstance(error, CronSimError) else ""
+        raise ValueError(
+            f"{text[:80]!r} is not a schedule{cause}: give a cron line like '30 3 * * *', "
+            f"an interval like 6h, or one of {', '.join(_NICKNAMES)}"
+        ) from None
+    return text

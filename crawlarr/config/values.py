@@ -1,0 +1,249 @@
+"""Read single values as people type them. Each error says what is allowed."""
+
+import difflib
+import re
+import ssl
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from crawlarr.web import urls
+
+_NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
+_DURATION_PART = re.compile(rf"{_NUMBER}\s*([a-z]+)\s*", re.ASCII)
+_SECONDS = {
+    unit: seconds
+    for units, seconds in {
+        "ms msec millisecond milliseconds": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+        "w week weeks": 604800,
+    }.items()
+    for unit in units.split()
+}
+_LONGEST_DURATION = 10 * 365 * 86400
+_BYTES = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+Parser = Callable[[Any], Any]
+
+
+def fold(name: str) -> str:
+    """One form for camel, snake and kebab case."""
+    return re.sub(r"[_\-\s]", "", name).lower()
+
+
+def did_you_mean(given: str, names: Iterable[str]) -> str:
+    by_form = {fold(name): name for name in names}
+    close = difflib.get_close_matches(fold(given)[:100], by_form, n=1, cutoff=0.7)
+    return f"did you mean `{by_form[close[0]]}`?" if close else ""
+
+
+def text(value: Any) -> str:
+    if isinstance(value, list | dict) or value is None:
+        found = "nothing" if value is None else "a list" if isinstance(value, list) else "keys"
+        raise ValueError(f"expected a single value, found {found}")
+    return str(value).strip()
+
+
+def _refuse(value: Any, allowed: str) -> ValueError:
+    return ValueError(f"{text(value)[:80]!r} is not allowed: give {allowed}")
+
+
+def optional(parse: Parser) -> Parser:
+    return lambda value: (
+        None if value is None or text(value).lower() in ("none", "") else parse(value)
+    )
+
+
+def listed(value: Any) -> Any:
+    """A single item needs no list around it."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def flag(value: Any) -> bool:
+    if (word := text(value).lower()) not in _FLAGS:
+        raise _refuse(value, "true or false")
+    return _FLAGS[word]
+
+
+def count(least: int, most: int = 10**15) -> Parser:
+    def parse(value: Any) -> int:
+        digits = re.fullmatch(r"\+?(\d[\d_]{0,20})(?:\.0{1,2})?", text(value), re.ASCII)
+        number = int(digits[1].replace("_", "")) if digits else least - 1
+        if not least <= number <= most:
+            span = f"{least} or more" if most == 10**15 else f"from {least} to {most}"
+            raise _refuse(value, f"a whole number, {span}, in plain digits")
+        return number
+
+    return parse
+
+
+def duration(bare_unit: str = "s", zero: bool = False) -> Parser:
+    def parse(value: Any) -> float:
+        written = text(value).lower()
+        if re.fullmatch(_NUMBER, written, re.ASCII):
+            written += bare_unit
+        parts = _DURATION_PART.findall(written)
+        understood = parts and not _DURATION_PART.sub("", written)
+        if understood and all(unit in _SECONDS for _, unit in parts):
+            seconds = round(sum(float(number) * _SECONDS[unit] for number, unit in parts), 9)
+            if (seconds > 0 or zero) and seconds <= _LONGEST_DURATION:
+                return seconds
+        bare = "milliseconds" if bare_unit == "ms" else "seconds"
+        least = "0 or more" if zero else "above 0"
+        raise _refuse(value, f"a duration {least}, like 250ms, 30s or 2h; a bare number is {bare}")
+
+    return parse
+
+
+def show_duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        if seconds >= size and seconds % size == 0:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{seconds * 1000:.3f}".rstrip("0").rstrip(".") + "ms"
+
+
+def size(value: Any) -> int:
+    match = re.fullmatch(rf"{_NUMBER}\s*(?:([kmg])i?)?b?", text(value).lower(), re.ASCII)
+    number = int(float(match[1]) * _BYTES[match[2] or ""]) if match else 0
+    if number < 1:
+        raise _refuse(value, "a size above 0, like 500KB or 32MB; a bare number is bytes")
+    return number
+
+
+def show_size(number: int) -> str:
+    unit = next(unit for unit in reversed(_BYTES) if number % _BYTES[unit] == 0)
+    return f"{number // _BYTES[unit]}{unit.upper()}B"
+
+
+def percentage(value: Any) -> float:
+    match = re.fullmatch(rf"{_NUMBER}\s*(%?)", text(value), re.ASCII)
+    # A bare 0.3 or 1 could be a share or a percentage.
+    if not match or float(match[1]) > 100 or (not match[2] and 0 < float(match[1]) <= 1):
+        raise _refuse(value, "a percentage from 0% to 100%, like 30%")
+    return float(match[1])
+
+
+def choice(names: Iterable[str]) -> Parser:
+    by_form = {fold(name): name for name in names}
+
+    def parse(value: Any) -> str:
+        if (form := fold(text(value))) not in by_form:
+            hint = did_you_mean(form, by_form.values())
+            raise _refuse(value, f"one of {', '.join(by_form.values())}{hint and '; ' + hint}")
+        return by_form[form]
+
+    return parse
+
+
+def web_url(value: Any) -> str:
+    """Its errors never repeat the value, which may hold a password."""
+    written = text(value)
+    scheme = re.match(r"([A-Za-z][\w+.-]*):(?://|(?!\d+(?:[/?#]|$))[^@]*$)", written)
+    if scheme and scheme[1].lower() not in ("http", "https"):
+        raise ValueError("only http:// and https:// addresses are allowed")
+    if not scheme:
+        written = "https://" + written.removeprefix("//")
+    url = None if written.startswith("https:///") else urls.join("https://invalid/", written)
+    if url is None or url.startswith("https://invalid/"):
+        raise ValueError("not a valid URL: give one like https://example.com/")
+    return url.partition("#")[0]
+
+
+def proxy_url(value: Any) -> str:
+    return web_url(value if "://" in text(value) else f"http://{text(value)}")
+
+
+def pattern(value: Any) -> str:
+    written = text(value)
+    if written.startswith("re:"):
+        try:
+            re.compile(written[3:])
+        except (re.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"{written[:80]!r} is not a regular expression: {error}") from None
+    elif not written.startswith(("/", "*")):
+        raise _refuse(value, "a path that starts with / or *, or re: and a regular expression")
+    return written
+
+
+def sitemap(value: Any) -> bool | str | tuple[str, ...]:
+    if not isinstance(value, list | tuple):
+        word = text(value).lower()
+        if word in _FLAGS or word == "robots":
+            return _FLAGS.get(word, word)
+    places = tuple(map(text, listed(value)))
+    for place in places:
+        if re.match(r"[^/]*//[^/]*@", place):
+            raise ValueError("a sitemap's URL cannot hold a password; use `auth`")
+        resolved = urls.resolve("http://site/", place)
+        if not re.search(r"[./]", place) or not resolved or not urls.is_web_url(resolved):
+            raise _refuse(place, "true, false, robots, or the paths or URLs of sitemaps")
+    return places or False
+
+
+def header_name(value: Any) -> str:
+    if not _HEADER_NAME.fullmatch(text(value)):
+        raise ValueError("a header's name has only letters, digits and dashes")
+    return text(value)
+
+
+def one_line(value: Any) -> str:
+    if _CONTROL.search(text(value)):
+        raise ValueError("must be one line, without control characters")
+    return text(value)
+
+
+def username(value: Any) -> str:
+    if ":" in one_line(value):
+        raise ValueError("Basic auth allows no colon in a user name")
+    return text(value)
+
+
+def path(value: Any) -> Path:
+    if not one_line(value):
+        raise ValueError("give a path")
+    return Path(text(value))
+
+
+def ca_file(value: Any) -> Path:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path(value))
+    except ssl.SSLError:
+        raise ValueError(f"{value} holds no certificate in PEM format") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {value}: {error.strerror}") from None
+    return path(value)
+
+
+def timezone(value: Any) -> str:
+    try:
+        return ZoneInfo(text(value)).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise _refuse(value, "a time zone like Europe/Berlin or UTC") from None
+
+
+def listen_address(value: Any) -> str:
+    host, _, port = text(value).rpartition(":")
+    if not re.fullmatch(r"\d{1,5}", port, re.ASCII) or not 0 < int(port) < 65536:
+        raise _refuse(value, "a port, or host:port")
+    return f"{host or '127.0.0.1'}:{port}"
+
+
+def site_name(value: Any) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,79}", text(value)):
+        raise _refuse(value, "a name fit for a folder: letters, digits, dots and dashes")
+    return text(value)
+
+
+def service_url(value: Any) -> str:
+    if not re.match(r"[\w+.-]+://", one_line(value)):
+        raise ValueError("give an Apprise URL, like ntfy://topic or mailto://user:pass@host")
+    return text(value)

@@ -1,0 +1,17 @@
+"""The failures a user can mend. Each message names the cause and the next step."""
+
+
+class CrawlarrError(Exception):
+    exit_code = 1
+
+
+class UsageError(CrawlarrError):
+    exit_code = 2
+
+
+class BusyError(CrawlarrError):
+    exit_code = 75
+
+
+class StoppedError(Exception):
+    """The run was asked to stop. Its progress is saved."""

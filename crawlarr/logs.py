@@ -1,0 +1,92 @@
+"""Logs on stderr: JSON lines for machines, short lines for people."""
+
+import json
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+import structlog
+from structlog.typing import EventDict
+
+from crawlarr.text import printable
+
+_site: ContextVar[tuple[str | None, bool]] = ContextVar("site", default=(None, False))
+_COLOURS = {"debug": "2", "warning": "33", "error": "31"}
+
+
+class _Stderr:
+    """Looks stderr up for each line, because the progress display stands in for it."""
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):  # a full disk or a closed pipe must not end the run
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = write
+
+
+class _Style:
+    console = False
+    colour = False
+
+
+def configure(log_format: str) -> None:
+    _Style.console = log_format == "console" or (log_format == "auto" and sys.stderr.isatty())
+    _Style.colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    # Libraries log a site's text and a service's secrets as they are.
+    for name in ("aiohttp", "apprise", "asyncio", "urllib3"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    structlog.configure(
+        processors=[
+            _add_site,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            _render,
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG),
+        logger_factory=lambda *_: _Stderr(),
+        cache_logger_on_first_use=True,
+    )
+
+
+def is_console() -> bool:
+    return _Style.console
+
+
+@contextmanager
+def for_site(name: str | None, debug: bool) -> Iterator[None]:
+    token = _site.set((name, debug))
+    try:
+        yield
+    finally:
+        _site.reset(token)
+
+
+def _add_site(_: Any, method: str, event: EventDict) -> EventDict:
+    name, debug = _site.get()
+    if method == "debug" and not debug:
+        raise structlog.DropEvent
+    if name:
+        event.setdefault("site", name)
+    return event
+
+
+def _render(_: Any, method: str, event: EventDict) -> str:
+    if not _Style.console:
+        first = {key: event.pop(key) for key in ("timestamp", "level", "event")}
+        return printable(json.dumps({**first, **event}, ensure_ascii=False, default=str))
+    del event["timestamp"]
+    level, message, trace = event.pop("level"), event.pop("event"), event.pop("exception", "")
+    site = f"{event.pop('site')}: " if "site" in event else ""
+    details = "".join(f" {key}={value}" for key, value in event.items() if value is not None)
+    label = f"{level:<7}"
+    if _Style.colour and level in _COLOURS:
+        label = f"\x1b[{_COLOURS[level]}m{label}\x1b[0m"
+    line = f"{time.strftime('%H:%M:%S')} {label} {printable(f'{site}{message}{details}')}"
+    return "\n".join([line, *map(printable, trace.splitlines())])

@@ -1,0 +1,1 @@
+"""What the web's formats mean: pure functions, with no I/O."""

@@ -1,0 +1,51 @@
+"""Facts about host names and addresses."""
+
+import ipaddress
+from functools import cache, lru_cache
+from typing import Any
+
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return None
+
+
+def is_address(host: str) -> bool:
+    return _address(host) is not None
+
+
+@lru_cache(maxsize=4096)
+def is_private(host: str) -> bool:
+    """Whether a literal address or `localhost` is off the public internet. Other names: False."""
+    address = _address(host)
+    if address is None:
+        name = host.rstrip(".")
+        return name == "localhost" or name.endswith(".localhost")
+    if isinstance(address, ipaddress.IPv6Address):
+        if address.is_site_local:
+            return True
+        if address in _NAT64 or address in _IPV4_COMPATIBLE:
+            address = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF)
+        else:
+            address = address.ipv4_mapped or address.sixtofour or address
+    return not address.is_global or address.is_multicast
+
+
+@cache
+def _suffix_list() -> Any:
+    from publicsuffixlist import PublicSuffixList  # slow to load, and most crawls never ask
+
+    return PublicSuffixList()
+
+
+@lru_cache(maxsize=4096)
+def registrable_domain(host: str) -> str:
+    """By the Public Suffix List. An address or a one-label host stands for itself."""
+    if is_address(host) or "." not in host:
+        return host
+    return str(_suffix_list().privatesuffix(host) or host)

@@ -1,0 +1,83 @@
+"""Which URLs belong to the site, and which of those are filtered out."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+from crawlarr.web.hosts import registrable_domain
+from crawlarr.web.patterns import UrlPatterns, comparable
+from crawlarr.web.urls import Parts, split
+
+_PAGE_SUFFIX = re.compile(
+    r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|jsf|cfml?|cgi|pl|do|action)$", re.IGNORECASE
+)
+_BUTTON_PATH = re.compile(r"^/cdn-cgi/|(?:logout|signout|/cart/add)/?$", re.IGNORECASE)
+_BUTTON_QUERY = re.compile(
+    r"(?:^|[&;])(?:add-to-cart|remove_item|_wpnonce|replytocom|action=delete|action=logout)"
+    r"(?:[=&;]|$)",
+    re.IGNORECASE,
+)
+
+
+class MatchType(StrEnum):
+    SAME_BASE = "SAME_BASE"
+    SAME_HOST = "SAME_HOST"
+    SAME_ORIGIN = "SAME_ORIGIN"
+    ANY = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
+
+
+def base_folder(path: str) -> str:
+    """The folder that a base URL's path stands for, ending in a slash."""
+    if _PAGE_SUFFIX.search(path):
+        return path[: path.rindex("/") + 1]
+    return path if path.endswith("/") else path + "/"
+
+
+class Scope:
+    def __init__(self, base_url: str, match_type: MatchType) -> None:
+        self._base = split(base_url)
+        self._match_type = match_type
+        self._folder = comparable(base_folder(self._base.path))
+        self._homes = {(self._base.host, self._base.port)}
+
+    def is_same_site(self, url: Parts) -> bool:
+        base = self._base.host
+        return url.host == base or registrable_domain(url.host) == registrable_domain(base)
+
+    def is_home(self, url: Parts) -> bool:
+        """Whether it is on the base URL's host and port, or on one that the base moved to."""
+        return (url.host, url.port) in self._homes
+
+    def adopt(self, url: Parts) -> None:
+        self._homes.add((url.host, url.port))
+
+    def contains(self, url: Parts) -> bool:
+        match self._match_type:
+            case MatchType.SAME_BASE:
+                return self.is_home(url) and (
+                    self._folder == "/" or comparable(url.path + "/").startswith(self._folder)
+                )
+            case MatchType.SAME_HOST:
+                return any(url.host == host for host, _ in self._homes)
+            case MatchType.SAME_ORIGIN:
+                return self.is_same_site(url)
+            case MatchType.ANY:
+                return True
+
+
+class Filters:
+    def __init__(self, include: Iterable[str], exclude: Iterable[str], defaults: bool) -> None:
+        self._include = UrlPatterns(include)
+        self._exclude = UrlPatterns(exclude)
+        self._defaults = defaults
+
+    def reject(self, url: str, target: str) -> bool:
+        if self.exclude(url, target):
+            return True
+        return bool(self._include) and not self._include.match(url, target)
+
+    def exclude(self, url: str, target: str) -> bool:
+        path, _, query = target.partition("?")
+        if self._defaults and (_BUTTON_PATH.search(path) or _BUTTON_QUERY.search(query)):
+            return True
+        return bool(self._exclude) and self._exclude.match(url, target)

@@ -1,0 +1,156 @@
+"""Resolve URLs as a browser does, and drop the parts that do not name a page."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote_from_bytes
+
+import ada_url
+
+from crawlarr import limits
+from crawlarr.web.patterns import Wildcard, comparable
+
+WEB_SCHEMES = ("http://", "https://")
+CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
+BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid", "phpsessid", "jsessionid")
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*):")
+_USERINFO = re.compile(r"^((?:[A-Za-z]+:)?[/\\]*+)[^/?#]*@")
+_PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
+_BREAKS = str.maketrans("", "", "\t\n\r")
+
+
+class Parts(NamedTuple):
+    scheme: str
+    host: str
+    port: str  # empty on the scheme's default
+    target: str  # path and query
+
+    @property
+    def authority(self) -> str:
+        return f"{self.host}:{self.port}" if self.port else self.host
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+
+def split(url: str) -> Parts:
+    """Take apart a URL that `resolve` gave."""
+    scheme, _, rest = url.partition("://")
+    authority, _, target = rest.partition("/")
+    host, colon, port = authority.rpartition(":")
+    if not colon or port.endswith("]"):
+        host, port = authority, ""
+    return Parts(scheme, host, port, "/" + target)
+
+
+def is_web_url(text: str) -> bool:
+    return text.startswith(WEB_SCHEMES) and ada_url.check_url(text)
+
+
+def join(base: str, reference: str) -> str | None:
+    """The WHATWG result in any scheme, or None when a browser would refuse the reference."""
+    try:
+        return ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+def resolve(base: str, reference: str, codec: str = "utf-8") -> str | None:
+    """The http(s) URL meant, without fragment or credentials; None for another scheme.
+
+    A reference that cannot be resolved comes back as text that fails `is_web_url`,
+    so that it can be listed as invalid.
+    """
+    if codec != "utf-8" and not reference.isascii():
+        reference = _encode_query(reference, codec)
+    url = join(base, reference)
+    if url is None:
+        reference = reference.strip(CONTROLS_AND_SPACE).translate(_BREAKS)
+        scheme = _SCHEME.match(reference)
+        if scheme and scheme[1].lower() not in ("http", "https"):
+            return None
+        return as_invalid(reference)
+    if not url.startswith(WEB_SCHEMES):
+        return None
+    url = url.partition("#")[0]
+    return _shorten(_USERINFO.sub(r"\1", url) if "@" in url else url)
+
+
+def as_invalid(reference: str) -> str:
+    """A reference that leads nowhere, in a form that is safe to store."""
+    text = _USERINFO.sub(r"\1", reference.translate(_BREAKS)).replace("\0", "\ufffd")
+    text = _shorten(text.encode("utf-8", "replace").decode())
+    # Without its credentials or its end, it might pass for a real URL.
+    return f"<{text}>" if not text or is_web_url(text) else text
+
+
+def _shorten(url: str) -> str:
+    return url[: limits.STORED_URL_LENGTH]
+
+
+def _encode_query(reference: str, codec: str) -> str:
+    """Browsers write a query in the page's own charset; ada-url knows only UTF-8."""
+
+    def encode(match: re.Match[str]) -> str:
+        try:
+            return quote_from_bytes(match[0].encode(codec), _PRINTABLE)
+        except UnicodeEncodeError:
+            if len(match[0]) == 1:
+                return f"%26%23{ord(match[0])}%3B"
+            return "".join(_NON_ASCII.sub(encode, character) for character in match[0])
+
+    path, mark, query = reference.partition("#")[0].partition("?")
+    return path + mark + _NON_ASCII.sub(encode, query)
+
+
+class Cleaner:
+    """Drops tracking and session parameters, and leaves the rest of a URL untouched."""
+
+    def __init__(self, keep_query: bool = True, ignored: tuple[str, ...] = ()) -> None:
+        self._keep_query = keep_query
+        self._ignored = [Wildcard(name.lower() + "$") for name in (*BUILT_IN_IGNORED, *ignored)]
+
+    def clean(self, url: str) -> str:
+        if ("?" not in url and ";" not in url) or not is_web_url(url):
+            return url
+        path, mark, query = url.partition("?")
+        authority_end = path.find("/", len("https://"))
+        if authority_end > 0 and _PATH_SESSION.search(path, authority_end):
+            # What is left may be a dot segment, so it is resolved again.
+            rest = _PATH_SESSION.sub("", path[authority_end:])
+            path = ada_url.normalize_url(path[:authority_end] + rest)
+        if not mark or not self._keep_query:
+            return path
+        given = query.split("&")
+        kept = [parameter for parameter in given if not self._is_ignored(parameter)]
+        if len(kept) < len(given) and not any(kept):
+            return path
+        return f"{path}?{'&'.join(kept)}"
+
+    def _is_ignored(self, parameter: str) -> bool:
+        name = parameter.partition("=")[0].lower().replace("%5b", "[").replace("%5d", "]")
+        name = comparable(name)
+        return any(wildcard.matches(name) for wildcard in self._ignored)
+
+
+def looks_endless(url: str, path: str) -> bool:
+    """Too long, or the same run of path segments four times in a row."""
+    if len(url) > limits.URL_LENGTH:
+        return True
+    segments = path.removesuffix("/").split("/")[1:]
+    if len(set(segments)) > len(segments) - 3:
+        return False
+    for size in range(1, len(segments) // 4 + 1):
+        streak = 0
+        for earlier, later in zip(segments, segments[size:], strict=False):
+            streak = streak + 1 if earlier == later else 0
+            if streak == 3 * size:
+                return True
+    return False
