@@ -1,0 +1,1 @@
+"""The crawl: the walk, its requests and their pace."""

@@ -1,0 +1,159 @@
+"""Polite requests: every one waits for its host's turn, and failures are tried again.
+
+A request takes, in this order, its host's line, one of the host's slots, the host's pace and a
+connection. So a host that must wait holds nothing that another host needs.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+import structlog
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.config.values import show_duration
+from crawlarr.crawl import failures
+from crawlarr.crawl.exchange import Fault, Request, Response
+from crawlarr.crawl.fetcher import Fetcher
+from crawlarr.crawl.health import Health, backoff
+from crawlarr.crawl.pacing import Paces
+from crawlarr.crawl.progress import Progress
+from crawlarr.store.records import NOT_TRIED
+from crawlarr.web import urls
+
+log = structlog.get_logger()
+
+Refusal = Callable[[str], Awaitable[Response | None]]
+_SECOND_CHANCE_SECONDS = 3  # for each of `retries`: time for a server to restart
+_COARSE_TIMER = 0.001
+
+
+class _Host:
+    def __init__(self, site: Site) -> None:
+        self.line = asyncio.Lock()
+        self.slots = asyncio.Semaphore(site.concurrency)
+        self.health = Health(site.delay, site.concurrency)
+
+
+class Client:
+    def __init__(self, site: Site, fetcher: Fetcher, paces: Paces, progress: Progress) -> None:
+        self._site, self._fetcher, self._paces, self._progress = site, fetcher, paces, progress
+        self._connections = asyncio.Semaphore(site.max_connections)
+        self._hosts: dict[str, _Host] = {}
+
+    def _host(self, name: str) -> _Host:
+        if name not in self._hosts:
+            self._hosts[name] = _Host(self._site)
+        return self._hosts[name]
+
+    def slow_to(self, host: str, gap: float) -> None:
+        health = self._host(host).health
+        health.least_gap = max(health.least_gap, gap)
+
+    async def get(self, request: Request, retries: int | None = None) -> Response:
+        best = response = await self._once(request)
+        for attempt in range(self._site.retries if retries is None else retries):
+            if not is_worth_retrying(response):
+                break
+            if not response.is_throttled:  # then the whole host waits already
+                await asyncio.sleep(backoff(attempt))
+            response = await self._once(request)
+            partial_is_better = best.is_success and response.may_pass and response.size < best.size
+            if response.fault is not Fault.NOT_TRIED and not partial_is_better:
+                best = response
+        return best
+
+    async def follow(
+        self, request: Request, refusal: Refusal | None = None, retries: int | None = None
+    ) -> Response:
+        """For what is not a page: go where its redirects lead. A loop ends as a redirect."""
+        cookies_at: dict[str, int] = {}
+        for _ in range(limits.REDIRECTS + 1):
+            cookies_at[request.url] = len(self._fetcher.cookies)
+            if refusal and (refused := await refusal(request.url)):
+                return refused
+            response = await self.get(request, retries)
+            if not response.is_redirect:
+                return response
+            target = urls.resolve(request.url, response.location) if response.location else None
+            if not target or not urls.is_web_url(target):
+                return replace(
+                    response, fault=Fault.UNUSABLE, error="a redirect that leads nowhere"
+                )
+            if cookies_at.get(target) == len(self._fetcher.cookies):
+                return replace(response, error="redirect loop")
+            request = replace(request, url=target)
+        return replace(response, fault=Fault.UNUSABLE, error=f"over {limits.REDIRECTS} redirects")
+
+    async def _once(self, request: Request) -> Response:
+        name = urls.split(request.url).host
+        host = self._host(name)
+        if not await self._take_turn(name, host):
+            return Response(request.url, fault=Fault.NOT_TRIED, error=NOT_TRIED)
+        try:
+            started = time.monotonic()
+            response = await self._fetcher.fetch(request)
+            if pause := host.health.observe(response, started, time.monotonic()):
+                await self._paces.pause(name, pause)
+        finally:
+            self._connections.release()
+            host.slots.release()
+        self._progress.requests += 1
+        self._progress.bytes += response.size
+        log.debug("request", url=request.url, status=response.status, error=response.error)
+        return response
+
+    async def _take_turn(self, name: str, host: _Host) -> bool:
+        """True with a slot and a connection in hand; False when the host was given up."""
+        async with host.line:
+            await host.slots.acquire()
+            try:
+                while not host.health.given_up:
+                    if not (wait := await self._connect_if_due(name, host)):
+                        return True
+                    # In steps, to notice when the host is given up.
+                    await asyncio.sleep(min(max(wait, _COARSE_TIMER), 1))
+            except BaseException:
+                host.slots.release()
+                raise
+            host.slots.release()
+            return False
+
+    async def _connect_if_due(self, name: str, host: _Host) -> float:
+        await self._connections.acquire()
+        wait = 1.0
+        try:
+            wait = await self._paces.claim(name, host.health.gap)
+        finally:
+            if wait:
+                self._connections.release()
+        return wait
+
+    async def give_second_chance(self) -> None:
+        healths = [host.health for host in self._hosts.values()]
+        silent = [h for h in healths if h.given_up and h.given_up.fault is not Fault.CHALLENGE]
+        if silent:
+            rest = _SECOND_CHANCE_SECONDS * self._site.retries
+            await asyncio.sleep(max(h.given_up_at for h in silent) + rest - time.monotonic())
+        for health in healths:
+            health.second_chance()
+
+    def warn_of_hosts(self) -> None:
+        for name, host in self._hosts.items():
+            if last := host.health.given_up:
+                self._progress.warn(
+                    f"Gave up on {name} ({last.problem}); its remaining URLs were not tried. "
+                    f"{failures.ADMIT}."
+                )
+            if gap := host.health.slowest_gap:
+                self._progress.warn(
+                    f"{name} throttled the crawl or grew slow, so it was slowed down. "
+                    f"Try `delay: {show_duration(round(gap + 0.004, 2))}`."
+                )
+
+
+def is_worth_retrying(response: Response) -> bool:
+    asked = response.retry_after(time.time()) if response.is_throttled else None
+    return response.may_pass and (asked or 0) <= limits.RETRY_AFTER_SECONDS

@@ -1,0 +1,174 @@
+"""Find the site's sitemaps, and store their entries."""
+
+from array import array
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+
+import structlog
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.crawl.client import Client
+from crawlarr.crawl.exchange import Request, Response, Want
+from crawlarr.crawl.origins import Origins, unreadable
+from crawlarr.crawl.progress import Progress
+from crawlarr.store.answers import Answers
+from crawlarr.store.records import SitemapFile, pack, unpack
+from crawlarr.store.urls import Urls
+from crawlarr.web import urls
+from crawlarr.web.codings import Decoded
+from crawlarr.web.scope import base_folder
+from crawlarr.web.sitemaps import SitemapReader
+
+log = structlog.get_logger()
+
+_USUAL_PLACES = (
+    *("/sitemap.xml.gz", "/sitemap.gz", "/sitemap_index.xml", "/sitemap-index.xml"),
+    *("/sitemap_index.xml.gz", "/sitemap-index.xml.gz", "/wp-sitemap.xml"),
+)
+_BATCH = 2000
+
+
+class Discovery:
+    def __init__(
+        self,
+        site: Site,
+        client: Client,
+        origins: Origins,
+        answers: Answers,
+        ids: Urls,
+        progress: Progress,
+    ) -> None:
+        self._site, self._client, self._origins = site, client, origins
+        self._answers, self._ids, self._progress = answers, ids, progress
+        self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
+        self._seen: set[str] = set()
+        self._with_entries: list[str] = []
+
+    async def sitemaps(self, landing: str) -> list[str]:
+        """The files that list pages, in URL order. `landing` is where baseUrl led."""
+        if self._site.sitemap and not self._seen:
+            await self._discover(landing)
+            if not self._with_entries:
+                self._progress.warn(
+                    "No sitemap with entries was found; give its path in `sitemap`."
+                )
+        return sorted(self._with_entries)
+
+    async def _discover(self, landing: str) -> None:
+        setting, base = self._site.sitemap, urls.split(self._site.base_url)
+        origin = urls.split(landing).origin
+        if isinstance(setting, tuple):
+            await self._read_all((_address(origin + base.path, place) for place in setting), True)
+            return
+        for home in dict.fromkeys([base.origin, origin]):
+            await self._read_all(await self._named_in_robots(home), True)
+        if setting is True:
+            folder = base_folder(base.path)
+            await self._read_all([f"{origin}/sitemap.xml", f"{origin}{folder}sitemap.xml"], False)
+            for place in _USUAL_PLACES:
+                if not self._with_entries:
+                    await self._read_all([origin + place], False)
+
+    async def _named_in_robots(self, home: str) -> list[str]:
+        """robots.txt is stored as an index, so that its lines outlast an outage as well."""
+        url = f"{home}/robots.txt"
+        self._seen.add(url)
+        found = await (self._origins.get if self._site.robots else self._origins.read_robots)(home)
+        named = [_address(url, line) for line in found.robots.sitemaps]
+        file = SitemapFile(b"", pack(self._ids.ids(named)))
+        if found.unreadable:
+            file = self._with_stored(url, file._replace(problem=unreadable(found.unreadable)))
+            self._progress.warn(f"{home}: {file.problem}.")
+        self._answers.save_sitemap(self._ids.id(url), file)
+        return [self._ids.text(child) for child in unpack(file.children)]
+
+    async def _read_all(self, roots: Iterable[str], named: bool) -> None:
+        """Breadth first, so that a file's depth is its least. A guess may fail in silence."""
+        waiting = deque((url, 0) for url in roots)
+        while waiting:
+            url, depth = waiting.popleft()
+            if url in self._seen:
+                continue
+            if len(self._seen) >= limits.SITEMAP_FILES:
+                self._progress.warn(f"Only the first {limits.SITEMAP_FILES:,} sitemaps were read.")
+                return
+            self._seen.add(url)
+            file = await self._file(url)
+            if file.problem and (
+                named or depth or file.entries or file.children or file.unsure_since
+            ):
+                self._progress.warn(f"The sitemap {url} {file.problem}.")
+            if file.entries:
+                self._with_entries.append(url)
+            children = unpack(file.children)
+            if children and depth >= limits.SITEMAP_NESTING:
+                self._progress.warn(
+                    f"The sitemaps in {url} are nested over {depth} deep, and were not read."
+                )
+                continue
+            # One more than may be read, so that the cap is met and reported.
+            room = max(0, limits.SITEMAP_FILES + 1 - len(waiting))
+            waiting.extend((self._ids.text(child), depth + 1) for child in children[:room])
+
+    async def _file(self, url: str) -> SitemapFile:
+        if file := self._answers.sitemap(self._ids.id(url)):
+            return file
+        if urls.is_web_url(url):
+            request = Request(url, Want.ANY_BODY, limits.SITEMAP_BYTES)
+            file = self._read(url, await self._client.follow(request))
+        else:
+            file = SitemapFile(b"", b"", "is not a valid URL")
+        self._answers.save_sitemap(self._ids.id(url), file)
+        log.debug("sitemap", url=url, entries=len(unpack(file.entries)), problem=file.problem)
+        return file
+
+    def _read(self, url: str, response: Response) -> SitemapFile:
+        if not response.is_success:
+            file = SitemapFile(b"", b"", f"could not be read ({response.problem})")
+            sure = response.status in (404, 410) and not response.fault
+            return file if sure else self._with_stored(url, file)
+        decoded = Decoded(response.body, response.codings, limits.SITEMAP_BYTES)
+        reader = SitemapReader(decoded)
+        pages, children = array("I"), array("I")
+        entries = iter(reader)
+        while batch := list(dict.fromkeys(islice(entries, _BATCH))):
+            found = [(_entry(response.url, e.reference), e.is_sitemap) for e in batch]
+            children.extend(self._ids.ids([url for url, nested in found if nested]))
+            pages.extend(
+                self._ids.ids([self._cleaner.clean(u) for u, nested in found if not nested])
+            )
+        file = SitemapFile(pack(pages), pack(children), reader.cut)
+        if decoded.too_large or response.too_large:
+            return file._replace(problem=f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB")
+        if not reader.recognised:
+            return self._with_stored(url, file._replace(problem="is in no sitemap format"))
+        if not reader.cut and (response.fault or decoded.damage or reader.ended_early):
+            cause = response.error or decoded.damage or "its last tag is missing"
+            problem = f"ends early ({cause}), and was used as far as it goes"
+            return self._with_stored(url, file._replace(problem=problem))
+        return file
+
+    def _with_stored(self, url: str, file: SitemapFile) -> SitemapFile:
+        """A file that could not be checked keeps what it held when it last could."""
+        stored = self._answers.published_sitemap(self._ids.id(url))
+        if not stored or not (stored.entries or stored.children):
+            return file
+        entries, children = (
+            pack(dict.fromkeys(unpack(new + old)))
+            for new, old in zip(file[:2], stored[:2], strict=True)
+        )
+        problem = f"{file.problem}; its stored entries are kept"
+        return SitemapFile(entries, children, problem, stored.unsure_since or self._answers.now)
+
+
+def _address(base: str, reference: str) -> str:
+    return urls.resolve(base, reference) or urls.as_invalid(reference)
+
+
+def _entry(base: str, reference: str) -> str:
+    """Entries should be absolute. A path from the root is clear too; other text is not a URL."""
+    if reference.lower().startswith(("http:", "https:", "/")):
+        return _address(base, reference)
+    return urls.as_invalid(reference)

@@ -1,0 +1,97 @@
+"""Say in plain words why a request failed.
+
+An exception's own text is never passed on: it may hold a proxy's password or our headers.
+"""
+
+import errno
+import os
+import socket
+import ssl
+
+import aiohttp
+from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
+
+from crawlarr import limits
+from crawlarr.config.values import show_duration
+from crawlarr.crawl.exchange import Fault, Response
+from crawlarr.crawl.network import PrivateAddressError
+
+PRIVATE = "a private address"
+ADMIT = (
+    "The site's owner can admit Crawlarr with a firewall rule for this machine's address, "
+    "its userAgent, or a secret header that you set under `headers`"
+)
+_UNKNOWN_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME)}
+
+
+def classify(error: BaseException, timeout: float, proxied: bool = False) -> tuple[Fault, str]:
+    match error:
+        case TimeoutError():
+            return Fault.NETWORK, f"timed out after {show_duration(timeout)}"
+        case aiohttp.ClientConnectorCertificateError():
+            reason = getattr(error.certificate_error, "verify_message", "it is not valid")
+            return Fault.CERTIFICATE, f"certificate error: {reason}"
+        case aiohttp.ClientHttpProxyError():
+            return Fault.NETWORK, f"the proxy answered {error.status}"
+        case aiohttp.ClientConnectorError():
+            return _connecting(error.os_error, proxied)
+        case aiohttp.ClientPayloadError():
+            return Fault.NETWORK, "the connection broke off"
+        case aiohttp.ClientResponseError() | HttpProcessingError():
+            if _has_long_headers(error):
+                return Fault.UNUSABLE, (
+                    f"over {limits.HEADER_COUNT} headers, or one over {limits.HEADER_BYTES:,} bytes"
+                )
+            return Fault.NETWORK, "the answer is not valid HTTP"
+        case aiohttp.ClientConnectionError() | OSError():
+            return Fault.NETWORK, "the connection was dropped"
+        case UnicodeError():
+            return Fault.NO_SUCH_HOST, "no such host"
+    return Fault.UNUSABLE, f"cannot be requested ({type(error).__name__})"
+
+
+def _has_long_headers(error: BaseException | None) -> bool:
+    while error is not None:
+        if isinstance(error, LineTooLong) or "too many headers" in str(error).lower():
+            return True
+        error = error.__cause__
+    return False
+
+
+def _connecting(error: OSError, proxied: bool) -> tuple[Fault, str]:
+    if isinstance(error, PrivateAddressError):
+        return Fault.PRIVATE, PRIVATE
+    if isinstance(error, ssl.SSLError):
+        return Fault.NETWORK, f"TLS failed ({getattr(error, 'reason', None) or 'no reason given'})"
+    if not isinstance(error, socket.gaierror):
+        cause = os.strerror(error.errno or errno.ECONNRESET).lower()
+    elif error.errno in _UNKNOWN_NAME and not proxied:
+        return Fault.NO_SUCH_HOST, "no such host"
+    else:
+        cause = "the host's name could not be looked up"
+    return Fault.NETWORK, f"cannot connect{' through the proxy' if proxied else ''}: {cause}"
+
+
+def next_step(response: Response) -> str:
+    match response.fault, response.status:
+        case Fault.NO_SUCH_HOST, _:
+            return "Check the spelling of baseUrl, and this machine's DNS"
+        case Fault.CERTIFICATE, _:
+            return "Renew the certificate, set caFile to its authority, or set verifyTls: false"
+        case Fault.PRIVATE, _:
+            return "Set allowPrivateHosts: true if that is meant"
+        case Fault.CHALLENGE, _:
+            return ADMIT
+        case None, 401:
+            return "Set `auth` or `headers` to credentials that the site takes"
+        case None, 403:
+            return f"Check `auth` and `headers`. {ADMIT}"
+        case None, 404 | 410:
+            return "Check the path in baseUrl"
+        case None, 407:
+            return "Give the proxy's user and password in `proxy`"
+        case None, 429:
+            return "Raise `delay`, and run again later"
+        case _, None:
+            return "Check that the site is up, and baseUrl's spelling, scheme and port"
+    return "Run again when the site answers"

@@ -1,0 +1,151 @@
+"""Make one HTTP request. Redirects, retries and pace are the caller's business."""
+
+import asyncio
+import base64
+import time
+from collections.abc import Awaitable, Callable
+
+import aiohttp
+from yarl import URL
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.crawl import failures
+from crawlarr.crawl.exchange import Fault, Request, Response, Want
+from crawlarr.crawl.network import Network
+from crawlarr.web import media
+from crawlarr.web.codings import ACCEPT_ENCODING, Decoded
+from crawlarr.web.scope import Scope
+from crawlarr.web.urls import Parts, split
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_CODED_SNIFF_BYTES = 128 * 1024  # zstd gives nothing before a whole block has come
+
+
+class _DroppedError(OSError):
+    pass
+
+
+async def _never_resend(
+    request: aiohttp.ClientRequest,
+    send: Callable[[aiohttp.ClientRequest], Awaitable[aiohttp.ClientResponse]],
+) -> aiohttp.ClientResponse:
+    """aiohttp would send a dropped request again by itself, outside any pace."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise _DroppedError from None
+
+
+class Fetcher:
+    def __init__(self, site: Site, network: Network, scope: Scope) -> None:
+        self._site, self._network, self._scope = site, network, scope
+        self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._only_secure = site.base_url.startswith("https:")
+        self._credentials = {name: value.get_secret_value() for name, value in site.headers.items()}
+        if site.auth:
+            pair = f"{site.auth.username}:{site.auth.password.get_secret_value()}"
+            self._credentials["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+    def keep_credentials_secure(self) -> None:
+        """Once the site is known to be on https, its credentials never travel in the clear."""
+        self._only_secure = True
+
+    async def fetch(self, request: Request) -> Response:
+        url, response = split(request.url), Response(request.url)
+        if self._network.refuses_literal(url):
+            response.fault, response.error = Fault.PRIVATE, failures.PRIVATE
+            return response
+        proxy = self._network.proxy_for(url)
+        headers = request.headers
+        if self._credentials and self._is_trusted(url):
+            headers = {**headers, **self._credentials}
+        started = time.monotonic()
+        try:
+            async with (
+                asyncio.timeout(self._site.timeout),
+                self._session(proxy is not None).get(
+                    _exactly(request.url, url), headers=headers, proxy=proxy, allow_redirects=False
+                ) as answer,
+            ):
+                response.seconds = time.monotonic() - started
+                response.status, response.headers = answer.status, answer.headers
+                if response.header("cf-mitigated").strip().lower() == "challenge":
+                    response.fault, response.error = Fault.CHALLENGE, "a bot challenge"
+                elif response.is_success:
+                    await _read(answer.content, request, response)
+        except Exception as error:  # whatever one URL raises is that URL's result
+            response.fault, response.error = failures.classify(
+                error, self._site.timeout, bool(proxy)
+            )
+        return response
+
+    def _is_trusted(self, url: Parts) -> bool:
+        return self._scope.is_home(url) and (url.scheme == "https" or not self._only_secure)
+
+    def _session(self, proxied: bool) -> aiohttp.ClientSession:
+        if proxied not in self._sessions:
+            self._sessions[proxied] = aiohttp.ClientSession(
+                connector=self._network.connector(proxied),
+                cookie_jar=self.cookies,
+                headers={
+                    "User-Agent": self._site.user_agent,
+                    "Accept": _ACCEPT,
+                    "Accept-Encoding": ACCEPT_ENCODING,
+                },
+                timeout=aiohttp.ClientTimeout(total=None),
+                auto_decompress=False,
+                middlewares=(_never_resend,),
+                max_line_size=limits.HEADER_BYTES,
+                max_field_size=limits.HEADER_BYTES,
+                max_headers=limits.HEADER_COUNT,
+            )
+        return self._sessions[proxied]
+
+
+def _exactly(text: str, url: Parts) -> URL:
+    """yarl would re-quote a string, and it drops the `?` of an empty query."""
+    if text.endswith("?"):
+        return URL.build(scheme=url.scheme, authority=url.authority, path=url.target, encoded=True)
+    return URL(text, encoded=True)
+
+
+async def _read(stream: aiohttp.StreamReader, request: Request, response: Response) -> None:
+    response.media_type = media.declared_type(response.header("Content-Type").replace("\n", ","))
+    if request.want is Want.NO_BODY:
+        return
+    if request.want is Want.HTML:
+        if media.needs_sniffing(response.media_type):
+            try:
+                enough = _CODED_SNIFF_BYTES if response.codings else media.SNIFF_BYTES
+                await _read_past(stream, response, enough)
+            finally:
+                head = Decoded(response.body, response.codings, media.SNIFF_BYTES, unzip=False)
+                response.media_type = media.sniff(b"".join(head), response.media_type)
+        if response.media_type not in media.HTML_TYPES:
+            return
+    await _read_past(stream, response, request.limit)
+    response.too_large = response.size > request.limit
+
+
+async def _read_past(stream: aiohttp.StreamReader, response: Response, size: int) -> None:
+    while response.size <= size and (chunk := await _read_any(stream)):
+        response.size += len(chunk)
+        if response.body and len(response.body[-1]) < 4096:  # a list of single bytes would be huge
+            response.body[-1] += chunk
+        else:
+            response.body.append(chunk)
+
+
+async def _read_any(stream: aiohttp.StreamReader) -> bytes:
+    # When the connection breaks, aiohttp raises before it hands over what had already come.
+    if stream.exception() and getattr(stream, "_buffer", None):
+        return stream._read_nowait(-1)
+    return await stream.readany()

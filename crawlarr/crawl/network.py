@@ -1,0 +1,90 @@
+"""How a URL is reached: through which proxy, with what trust, and whether at all."""
+
+import asyncio
+import socket
+import ssl
+from functools import cached_property
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+
+from crawlarr.config import values
+from crawlarr.config.models import Site
+from crawlarr.errors import UsageError
+from crawlarr.web import hosts
+from crawlarr.web.urls import Parts, split
+
+
+class PrivateAddressError(OSError):
+    pass
+
+
+class PublicResolver(aiohttp.ThreadedResolver):
+    """Gives only public addresses, so that what is judged is what is connected to."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        if public := [address for address in found if not hosts.is_private(address["host"])]:
+            return public
+        raise PrivateAddressError(host)
+
+
+class Network:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.allows_private = site.allow_private_hosts
+        self._proxies = {} if site.proxy else getproxies_environment()
+        for scheme in self._proxies.keys() & {"http", "https"}:
+            try:
+                self._proxies[scheme] = values.proxy_url(self._proxies[scheme])
+            except ValueError as error:
+                raise UsageError(f"{scheme.upper()}_PROXY: {error}") from None
+
+    async def judge_base(self) -> None:
+        """A site that is itself at a private address may lead to others."""
+        if not self.allows_private:
+            self.allows_private = await self.refuses(split(self._site.base_url))
+
+    async def refuses(self, url: Parts) -> bool:
+        if self.refuses_literal(url):
+            return True
+        if self.allows_private or self.proxy_for(url) or hosts.is_address(url.host):
+            return False
+        try:
+            async with asyncio.timeout(self._site.timeout):
+                await PublicResolver().resolve(url.host, 0, socket.AF_UNSPEC)
+        except (OSError, UnicodeError) as error:
+            return isinstance(error, PrivateAddressError)
+        return False
+
+    def refuses_literal(self, url: Parts) -> bool:
+        """Resolving a URL has turned every odd spelling of an address into the usual one."""
+        return not self.allows_private and hosts.is_private(url.host)
+
+    def proxy_for(self, url: Parts) -> str | None:
+        if self._site.proxy:
+            return self._site.proxy.get_secret_value()
+        if url.scheme in self._proxies and not proxy_bypass_environment(
+            url.authority, self._proxies
+        ):
+            return self._proxies[url.scheme]
+        return None
+
+    def connector(self, proxied: bool) -> aiohttp.TCPConnector:
+        guarded = not (proxied or self.allows_private)  # the proxy itself may be private
+        resolver = PublicResolver() if guarded else aiohttp.ThreadedResolver()
+        return aiohttp.TCPConnector(limit=0, resolver=resolver, ssl=self._tls, ttl_dns_cache=300)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext | bool:
+        if not (self._site.verify_tls and self._site.ca_file):
+            return self._site.verify_tls
+        context = ssl.create_default_context()
+        context.load_verify_locations(self._site.ca_file)
+        # Python 3.13 added checks that browsers do not make, and that intranet certificates fail.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context

@@ -1,0 +1,110 @@
+"""What each origin allows: its robots.txt, read once per run, and whether it is private."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.config.values import show_duration
+from crawlarr.crawl import failures
+from crawlarr.crawl.client import Client
+from crawlarr.crawl.exchange import Fault, Request, Response, Want
+from crawlarr.crawl.network import Network
+from crawlarr.crawl.progress import Progress
+from crawlarr.store.records import FORBIDDEN
+from crawlarr.web import urls
+from crawlarr.web.codings import Decoded
+from crawlarr.web.robots import Robots, parse_robots
+
+_LONG_CRAWL_DELAY = 10
+
+
+@dataclass(frozen=True)
+class Origin:
+    robots: Robots = field(default_factory=Robots)
+    private: bool = False
+    unreadable: Response | None = None  # robots.txt gave no usable answer, which allows nothing
+
+    def allows(self, target: str) -> bool:
+        return self.unreadable is None and self.robots.allows(target)
+
+
+class Origins:
+    def __init__(self, site: Site, client: Client, network: Network, progress: Progress) -> None:
+        self._site, self._client, self._network, self._progress = site, client, network, progress
+        self._known: dict[str, Origin] = {}
+        self._reading: dict[str, asyncio.Lock] = {}
+
+    def known(self, origin: str) -> Origin | None:
+        return self._known.get(origin)
+
+    async def learn(self, origins: Iterable[str]) -> None:
+        await asyncio.gather(*(self.get(origin) for origin in set(origins) - self._known.keys()))
+
+    async def get(self, origin: str) -> Origin:
+        if origin not in self._known:
+            async with self._reading.setdefault(origin, asyncio.Lock()):
+                if origin not in self._known:
+                    self._known[origin] = await self._examine(origin)
+        return self._known[origin]
+
+    async def try_again(self, origin: str) -> bool:
+        """Whether a robots.txt that could not be read now can."""
+        if origin not in self._known or not self._known[origin].unreadable:
+            return False
+        self._known[origin] = await self._examine(origin, retries=0)
+        return not self._known[origin].unreadable
+
+    async def refusal(self, url: str) -> Response | None:
+        """What stands in for the answer of a URL that may not be requested."""
+        parts = urls.split(url)
+        origin = await self.get(parts.origin)
+        if origin.private:
+            return Response(url, fault=Fault.PRIVATE, error=failures.PRIVATE)
+        if failed := origin.unreadable:
+            lost = failed.fault is Fault.NO_SUCH_HOST and failed.url.startswith(parts.origin + "/")
+            fault = Fault.NO_SUCH_HOST if lost else Fault.UNUSABLE
+            return Response(url, fault=fault, error=failed.error if lost else unreadable(failed))
+        if not origin.allows(parts.target):
+            return Response(url, fault=Fault.FORBIDDEN, error=FORBIDDEN)
+        return None
+
+    async def _examine(self, origin: str, retries: int | None = None) -> Origin:
+        parts = urls.split(origin + "/")
+        if await self._network.refuses(parts):
+            return Origin(private=True)
+        if not self._site.robots:
+            return Origin()
+        found = await self.read_robots(origin, retries)
+        delay = found.robots.crawl_delay
+        self._client.slow_to(parts.host, delay)
+        if delay > _LONG_CRAWL_DELAY:
+            self._progress.warn(
+                f"{origin}/robots.txt asks for a Crawl-delay of {show_duration(delay)}: "
+                f"every 1,000 pages there take {delay / 3.6:,.1f} hours."
+            )
+        return found
+
+    async def read_robots(self, origin: str, retries: int | None = None) -> Origin:
+        request = Request(f"{origin}/robots.txt", Want.ANY_BODY, limits.ROBOTS_BYTES)
+        response = await self._client.follow(request, retries=retries)
+        if 300 <= (response.status or 0) < 400 and response.fault is not Fault.CHALLENGE:
+            return Origin()  # RFC 9309 lets redirects without end count as "unavailable"
+        if response.fault or response.status == 429 or (response.status or 0) >= 500:
+            return Origin(unreadable=response)
+        decoded = Decoded(response.body, response.codings, limits.ROBOTS_BYTES)
+        body = b"".join(decoded)
+        if decoded.damage and not response.too_large:
+            response.error = decoded.damage
+            return Origin(unreadable=response)
+        if decoded.too_large or response.too_large:
+            body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
+            self._progress.warn(
+                f"{request.url} is larger than {limits.ROBOTS_BYTES:,} bytes; the rest is ignored."
+            )
+        return Origin(parse_robots(body, self._site.user_agent))
+
+
+def unreadable(response: Response) -> str:
+    return f"robots.txt could not be read ({response.problem})"

@@ -1,0 +1,160 @@
+"""Parse pages here while that is cheap, and on every core once the crawl is CPU-bound."""
+
+import asyncio
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+
+from crawlarr import limits
+from crawlarr.crawl import parse_worker
+from crawlarr.web.codings import Decoded
+from crawlarr.web.pages import Document, Page, ReadOptions, read_page
+
+_INLINE_BYTES = 256 * 1024  # a larger page could stall the requests in flight
+_BUSY_SHARE, _BUSY_SECONDS = 0.3, 0.1
+_MOST_WORKERS = 4  # more than the loop can feed
+_BACKLOG_BYTES = 24 * limits.MB
+
+
+class UnreadablePageError(Exception):
+    pass
+
+
+class _NotItsFaultError(Exception):
+    """The worker died over an earlier page."""
+
+
+class _Worker:
+    def __init__(
+        self,
+        process: subprocess.Popen[bytes],
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self._process, self._reader, self._writer = process, reader, writer
+        self._waiting: deque[asyncio.Future[Page | str]] = deque()
+        self._listener = asyncio.create_task(self._listen())
+        self.load = 0
+
+    @classmethod
+    async def start(cls) -> "_Worker":
+        # Not asyncio's own subprocesses: uvloop cannot start them from several threads at once.
+        ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, limits.MB)
+        streams = await asyncio.open_unix_connection(sock=ours, limit=limits.MB)
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", parse_worker.__name__],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                process_group=0,  # Ctrl-C is for the crawl, which then ends its workers
+            )
+        return cls(process, *streams)
+
+    @property
+    def alive(self) -> bool:
+        return not self._listener.done()
+
+    async def read(self, document: Document, options: ReadOptions, size: int) -> Page | str:
+        result: asyncio.Future[Page | str] = asyncio.get_running_loop().create_future()
+        self._waiting.append(result)
+        with suppress(OSError, RuntimeError):  # the listener will see that it died
+            self._writer.write(pickle.dumps((document, options)))
+        self.load += size
+        try:
+            return await result
+        finally:
+            self.load -= size
+
+    async def _listen(self) -> None:
+        read = self._reader.readexactly
+        with suppress(asyncio.IncompleteReadError, OSError):
+            while True:
+                (length,) = parse_worker.LENGTH.unpack(await read(parse_worker.LENGTH.size))
+                page = pickle.loads(await read(length))
+                if not (result := self._waiting.popleft()).done():
+                    result.set_result(page)
+        for number, result in enumerate(self._waiting):
+            if not result.done() and number == 0:
+                result.set_result(f"it took over {limits.PARSE_SECONDS} s, or too much memory")
+            elif not result.done():
+                result.set_exception(_NotItsFaultError())
+
+    async def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._writer.transport.abort()
+        await self._listener
+
+
+class Parser:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._workers: list[_Worker] = []
+        self._hiring = asyncio.Lock()
+        self._has_room = asyncio.Event()
+        self._backlog = 0
+        self._busy = False
+        self._spent, self._since = 0.0, time.monotonic()
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        self._cores = min(len(cores) if cores else os.cpu_count() or 1, _MOST_WORKERS)
+
+    async def close(self) -> None:
+        for worker in self._workers:
+            await worker.close()
+
+    async def wait_for_room(self) -> None:
+        """Fetching pauses while parsing is behind."""
+        while self._backlog > _BACKLOG_BYTES:
+            self._has_room.clear()
+            await self._has_room.wait()
+
+    async def read(self, document: Document) -> Page:
+        result = None if self._busy else self._read_inline(document)
+        if result is None:
+            result = await self._read_elsewhere(document)
+        if isinstance(result, str):
+            raise UnreadablePageError(f"could not be parsed ({result})")
+        return result
+
+    def _read_inline(self, document: Document) -> Page | str | None:
+        started = time.monotonic()
+        decoded = Decoded(document.body, document.codings, _INLINE_BYTES)
+        if sum(map(len, decoded)) and decoded.too_large:
+            return None
+        try:
+            return read_page(document, self._options)
+        except Exception as error:  # one page's result, as it would be in a worker
+            return type(error).__name__
+        finally:
+            now = time.monotonic()
+            self._spent += now - started
+            if self._spent > _BUSY_SECONDS:
+                self._busy = self._cores > 1 and self._spent > _BUSY_SHARE * (now - self._since)
+                self._spent, self._since = 0, now
+
+    async def _read_elsewhere(self, document: Document) -> Page | str:
+        size = sum(map(len, document.body)) + 4096
+        self._backlog += size
+        try:
+            while True:
+                with suppress(_NotItsFaultError):
+                    return await (await self._worker()).read(document, self._options, size)
+        finally:
+            self._backlog -= size
+            self._has_room.set()
+
+    async def _worker(self) -> _Worker:
+        async with self._hiring:
+            for dead in [worker for worker in self._workers if not worker.alive]:
+                self._workers.remove(dead)
+                await dead.close()
+            while len(self._workers) < (self._cores if self._busy else 1):
+                self._workers.append(await _Worker.start())
+            return min(self._workers, key=lambda worker: worker.load)

@@ -1,0 +1,114 @@
+"""Open a site's database: check its format, migrate it, and batch its writes."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from crawlarr.errors import CrawlarrError, StoppedError
+from crawlarr.store.schema import MIGRATIONS
+
+FILE_NAME = "crawlarr.db"
+_CACHE_KB = 24_000
+_STEPS_BETWEEN_LOOKS = 500_000
+
+
+class Database:
+    """Writes gather in one transaction until `commit`."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
+        self.execute = connection.execute
+        self.executemany = connection.executemany
+
+    def watch(self, should_stop: Callable[[], bool] | None) -> None:
+        """Ask it now and then during long statements; when it says yes, they raise StoppedError."""
+        self.connection.set_progress_handler(should_stop, _STEPS_BETWEEN_LOOKS)
+
+    def one(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        return self.execute(sql, parameters).fetchone()
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        row = self.one(sql, parameters)
+        return row[0] if row else None
+
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        return (row[0] for row in self.execute(sql, parameters))
+
+    def script(self, statements: str) -> None:
+        """Unlike `executescript`, it stays within the transaction."""
+        for statement in statements.split(";\n"):
+            self.execute(statement)
+
+    def commit(self) -> None:
+        self.execute("COMMIT")
+        self.execute("BEGIN")
+
+
+def marks(fields: Iterable[Any]) -> str:
+    return ", ".join("?" for _ in fields)
+
+
+def prefixed(alias: str, fields: Iterable[str]) -> str:
+    return ", ".join(f"{alias}.{field}" for field in fields)
+
+
+@contextmanager
+def open_database(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[Database]:
+    """What is not committed when the block ends is dropped."""
+    path = folder / FILE_NAME
+    with (
+        explaining_errors(path),
+        closing(sqlite3.connect(path, 30, isolation_level=None)) as connection,
+    ):
+        _prepare(connection, path, migrations)
+        yield Database(connection, path)
+
+
+@contextmanager
+def explaining_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
+            raise StoppedError from None
+        if (problem := _explain(error, path)) is None:
+            raise
+        raise CrawlarrError(problem) from error
+
+
+def _prepare(connection: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(migrations):
+        raise CrawlarrError(
+            f"{path} was written by a newer Crawlarr (format {version}; this one reads up to "
+            f"{len(migrations)}). It is untouched: upgrade Crawlarr, or set another stateDir"
+        )
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 2};"
+        "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
+    )
+    for number, migration in enumerate(migrations[version:], version + 1):
+        connection.executescript(f"BEGIN; {migration}; PRAGMA user_version = {number}; COMMIT")
+    connection.execute("BEGIN")
+
+
+def _explain(error: sqlite3.Error, path: Path) -> str | None:
+    """None when the fault is in the program, not in its surroundings."""
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return (
+                f"cannot write {path}: {error}. Free some space there and in the temporary "
+                "folder, then run again; the earlier output and history are whole"
+            )
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return (
+                f"{path} is damaged ({error}). Restore it, or move it away to start a new history"
+            )
+        case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+            return f"cannot open {path}: {error}. Run as the user who owns it, or set stateDir"
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return f"another program has locked {path}. Close it and run again"
+    return None
