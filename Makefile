@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint test-deploy bench lock
+
+run: .venv/installed ## Crawl what config.yaml says
+	$(BIN)/crawlarr run
+
+demo: .venv/installed ## Crawl a small sample site, served on loopback
+	$(BIN)/python examples/demo.py
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 4 -q
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: ## Pin the newest versions of everything in constraints.txt
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e '.[dev,apprise]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev,apprise]'
+	touch $@

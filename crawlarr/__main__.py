@@ -1,0 +1,3 @@
+from crawlarr.cli import main
+
+main()

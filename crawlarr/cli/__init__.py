@@ -1,0 +1,83 @@
+"""The command line: arguments, terminal output and exit codes.
+
+Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
+"""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from crawlarr import __version__
+from crawlarr.cli import (
+    accept,
+    check,
+    daemon,
+    diff,
+    explain,
+    history,
+    init,
+    notify,
+    run,
+    schema,
+    status,
+)
+from crawlarr.errors import CrawlarrError
+from crawlarr.text import printable
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    *(run.run, init.init, check.check, daemon.daemon, status.status, accept.accept),
+    *(history.history, diff.diff, explain.explain, notify.notify, schema.schema),
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"crawlarr {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def crawlarr(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Map a site to links.txt and sitemap.csv, and say what changed.
+
+    \b
+      crawlarr run https://example.com     crawl once, with no config
+      crawlarr init https://example.com    write a commented config.yaml
+      crawlarr run                         crawl what config.yaml says
+
+    \b
+    Exit codes: 0 published, 1 failed or held back, 2 bad config or usage,
+    3 a failOn condition holds, 75 already running, 130 or 143 interrupted.
+    """
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="crawlarr")
+    except CrawlarrError as error:
+        for line in str(error).split("\n"):
+            print(f"error: {printable(line)}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = (
+            f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
+        )
+        print(f"error: {error.strerror}{printable(where)}", file=sys.stderr)
+        sys.exit(1)

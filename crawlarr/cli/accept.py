@@ -1,0 +1,26 @@
+from crawlarr.cli import options
+from crawlarr.errors import CrawlarrError
+
+
+def accept(
+    config: options.ConfigFile = None,
+    output_dir: options.OutputDir = None,
+    site: options.SiteNames = None,
+) -> None:
+    """Publish the run that was held back. Makes no request."""
+    from crawlarr import logs
+    from crawlarr.reports.folder import HELD
+    from crawlarr.run import accept_held
+    from crawlarr.service.notify import mark_announced
+
+    logs.configure("console")
+    accepted = False
+    for each in options.stored_sites(config, output_dir, site):
+        if (each.output_dir / HELD).is_dir() and (outcome := accept_held(each)):
+            mark_announced(each, outcome.state)
+            print(f"{each.label}: {outcome.message} The files are in {each.output_dir}.")
+            accepted = True
+    if not accepted:
+        raise CrawlarrError(
+            "no run is held back, so there is nothing to accept; see `crawlarr status`"
+        )

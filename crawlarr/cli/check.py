@@ -1,0 +1,27 @@
+import sys
+
+from crawlarr.cli import options
+from crawlarr.text import printable
+
+
+def check(
+    config: options.ConfigFile = None,
+    output_dir: options.OutputDir = None,
+    site: options.SiteNames = None,
+    settings: options.Settings = None,
+) -> None:
+    """Test the config and print the settings in effect, secrets masked. Makes no request."""
+    import yaml
+
+    from crawlarr.config.loader import load
+
+    loaded = load(options.sources(config, settings, output_dir=output_dir))
+    shown = []
+    for each in loaded.pick(site):
+        values = each.model_dump(mode="json", by_alias=True) | {"stateDir": str(each.state_path)}
+        name = values.pop("name")
+        shown.append({"name": name} | values if name else values)
+    print(yaml.safe_dump_all(shown, sort_keys=False, allow_unicode=True, width=200), end="")
+    for warning in loaded.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    print("# The config is valid.")

@@ -1,0 +1,112 @@
+"""The options that commands share, and the way from them to sites."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawlarr.errors import CrawlarrError, UsageError
+
+if TYPE_CHECKING:
+    from crawlarr.config.loader import Config, Sources
+    from crawlarr.config.models import Site
+    from crawlarr.store.database import Database
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        help="The config. Default: $CRAWLARR_CONFIG, else config.yaml.",
+    ),
+]
+OutputDir = Annotated[
+    str | None, typer.Option("--output-dir", "-o", metavar="FOLDER", help="Where the results are.")
+]
+SiteNames = Annotated[
+    list[str] | None,
+    typer.Option("--site", metavar="NAME", help="Only this entry of `sites`. Repeatable."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override any config key. Repeatable."),
+]
+Debug = Annotated[bool, typer.Option("--debug", help="Log every request and every skipped URL.")]
+LogFormat = Annotated[str | None, typer.Option(metavar="FORMAT", help="console, json or auto.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def sources(
+    file: Path | None,
+    settings: list[str] | None = None,
+    url: str | None = None,
+    **flags: str | bool | None,
+) -> "Sources":
+    from crawlarr.config.loader import Sources
+
+    given = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise UsageError("--set takes KEY=VALUE, like --set maxPages=500")
+        given[key] = value
+    given |= {key: str(value) for key, value in flags.items() if value not in (None, False)}
+    return Sources(file, url, given)
+
+
+@contextmanager
+def logged(wanted: "Sources") -> Iterator["Config"]:
+    """For commands whose stderr is a log: errors too are log lines."""
+    import structlog
+
+    from crawlarr import logs
+    from crawlarr.config.loader import load
+
+    log = structlog.get_logger()
+    logs.configure(
+        wanted.flags.get("log_format") or wanted.environment.get("CRAWLARR_LOG_FORMAT") or "auto"
+    )
+    try:
+        config = load(wanted)
+        logs.configure(config.process.log_format)
+        for warning in config.warnings:
+            log.warning(warning)
+        yield config
+    except CrawlarrError as error:
+        for line in str(error).split("\n"):
+            log.error(line)
+        raise typer.Exit(error.exit_code) from None
+
+
+def stored_sites(
+    file: Path | None, output_dir: str | None, names: list[str] | None
+) -> tuple["Site", ...]:
+    """For commands that read what runs left. With -o, they need no config."""
+    from crawlarr.config.loader import load
+    from crawlarr.reports.status import read_status
+
+    wanted = sources(file, output_dir=output_dir)
+    if output_dir and not wanted.find_file() and (status := read_status(Path(output_dir))):
+        wanted = sources(None, output_dir=output_dir, base_url=status.base_url)
+    return load(wanted).pick(names)
+
+
+def only(sites: tuple["Site", ...]) -> "Site":
+    if len(sites) > 1:
+        raise UsageError(f"choose one site with --site: {', '.join(site.label for site in sites)}")
+    return sites[0]
+
+
+@contextmanager
+def history_of(site: "Site") -> Iterator["Database"]:
+    from crawlarr.store.database import FILE_NAME, open_database
+
+    if not (site.state_path / FILE_NAME).exists():
+        raise CrawlarrError(
+            f"{site.label} has no history in {site.state_path}; `crawlarr run` starts one"
+        )
+    with open_database(site.state_path) as db:
+        yield db

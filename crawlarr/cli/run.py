@@ -1,0 +1,69 @@
+from typing import Annotated
+
+import typer
+
+from crawlarr.cli import options
+
+# With several sites, the exit code is the first of these that any site gave.
+_WORST_FIRST = (2, 1, 75, 3)
+
+
+def run(
+    url: Annotated[
+        str | None, typer.Argument(help="Crawl this, into output/<host>/.", metavar="[URL]")
+    ] = None,
+    config: options.ConfigFile = None,
+    output_dir: options.OutputDir = None,
+    site: options.SiteNames = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Do not resume, and load every page.")
+    ] = False,
+    match_type: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="SAME_BASE, SAME_HOST or SAME_ORIGIN.")
+    ] = None,
+    max_pages: Annotated[
+        str | None, typer.Option(metavar="N", help="Most URLs in links.txt.")
+    ] = None,
+    max_hops: Annotated[
+        str | None, typer.Option(metavar="N", help="Most hops from the start.")
+    ] = None,
+    depth_limit: Annotated[
+        str | None, typer.Option(metavar="N", help="Most links followed.")
+    ] = None,
+    delay: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Between requests, like 250ms.")
+    ] = None,
+    concurrency: Annotated[
+        str | None, typer.Option(metavar="N", help="Requests at once per host.")
+    ] = None,
+    sitemap: Annotated[
+        bool, typer.Option("--sitemap", help="Also read the site's sitemaps.")
+    ] = False,
+    settings: options.Settings = None,
+    debug: options.Debug = False,
+    log_format: options.LogFormat = None,
+) -> None:
+    """Crawl once, and write the output files."""
+    from crawlarr.service.signals import Signals
+
+    signals = Signals()
+    signals.catch()
+
+    from crawlarr.cli.display import Display
+    from crawlarr.service.attend import run_all
+
+    sources = options.sources(
+        config, settings, url, output_dir=output_dir, match_type=match_type, max_pages=max_pages,
+        max_hops=max_hops, depth_limit=depth_limit, delay=delay, concurrency=concurrency,
+        sitemap=sitemap, debug=debug, log_format=log_format,
+    )  # fmt: skip
+    with options.logged(sources) as loaded:
+        sites = loaded.pick(site)
+        with Display() as display:
+            jobs = run_all(sites, fresh, signals, display.show)
+        display.summarise(jobs)
+    outcomes = [job.outcome for job in jobs if job.outcome]
+    if len(outcomes) < len(sites) or any(outcome.state == "interrupted" for outcome in outcomes):
+        raise typer.Exit(signals.exit_code or 1)
+    codes = {outcome.exit_code for outcome in outcomes}
+    raise typer.Exit(next((code for code in _WORST_FIRST if code in codes), 0))

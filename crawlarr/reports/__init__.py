@@ -1,0 +1,1 @@
+"""The output files. They read the store and never see the crawler."""

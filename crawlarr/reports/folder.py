@@ -1,0 +1,111 @@
+"""The output folder. Every file is written aside in full before any is moved into place."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crawlarr.errors import CrawlarrError
+
+HELD = "held"
+_STAGING = ".staging"
+_LAST = ("sitemap.xml", "summary.json")  # each after the files that it speaks of
+_SITEMAP_PARTS = "sitemap-part-*.xml"
+
+
+def _make_readable_folder(path: Path) -> None:
+    if not path.is_dir():
+        _make_readable_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        path.chmod(path.stat().st_mode | 0o755)
+
+
+def _cannot_write(path: Path, key: str, error: OSError) -> CrawlarrError:
+    return CrawlarrError(
+        f"cannot write to {path}: {error.strerror}. Free some space, make it a folder that user "
+        f"{os.getuid()} may write to (chown {os.getuid()} {path}), or set {key} to another. "
+        "In a container, mount a volume there that this user owns"
+    )
+
+
+def prepare(output: Path, state: Path) -> None:
+    """Find out before the crawl, not after it, that its results could not be kept."""
+    for path, key in ((output, "outputDir"), (state, "stateDir")):
+        try:
+            _make_readable_folder(path if path is output else path.parent)
+            if path is state and state.resolve() != output.resolve():
+                state.mkdir(0o700, exist_ok=True)
+                with suppress(PermissionError):  # not ours, or a file system without modes
+                    state.chmod(0o700)
+            with tempfile.TemporaryFile(dir=path, buffering=0) as probe:
+                probe.write(b"?")
+        except OSError as error:
+            raise _cannot_write(path, key, error) from None
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.writelines(pieces)
+        file.flush()
+        os.fsync(file.fileno())
+    path.chmod(0o644)
+
+
+def replace_file(path: Path, text: str) -> None:
+    aside = path.with_name(f".{path.name}.new")
+    try:
+        _write(aside, [text])
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+class Staging:
+    def __init__(self, output: Path) -> None:
+        self._output, self._folder = output, output / _STAGING
+
+    def write(self, name: str, pieces: Iterable[str]) -> None:
+        _write(self._folder / name, pieces)
+
+    def rename(self, name: str, to: str) -> None:
+        (self._folder / name).replace(self._folder / to)
+
+    def install(self, held: bool) -> None:
+        target = self._output / HELD if held else self._output
+        _make_readable_folder(target)
+        names = sorted(os.listdir(self._folder), key=lambda name: (name in _LAST, name))
+        stale = [part for part in target.glob(_SITEMAP_PARTS) if part.name not in names]
+        for name in names:
+            (self._folder / name).replace(target / name)
+        for part in stale:
+            part.unlink()
+        if not held:
+            _remove_held(self._output / HELD, names)
+        descriptor = os.open(target, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove_held(folder: Path, names: list[str]) -> None:
+    """Only our own files: the folder may be one that the user had before."""
+    with suppress(OSError):
+        for path in [*folder.glob(_SITEMAP_PARTS), *(folder / name for name in names)]:
+            path.unlink(missing_ok=True)
+        folder.rmdir()
+
+
+@contextmanager
+def staging(output: Path) -> Iterator[Staging]:
+    folder = output / _STAGING
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        yield Staging(output)
+    except OSError as error:
+        raise _cannot_write(output, "outputDir", error) from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

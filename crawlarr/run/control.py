@@ -1,0 +1,15 @@
+"""What a caller shares with a run while it is under way."""
+
+import threading
+from dataclasses import dataclass, field
+
+from crawlarr.crawl.pacing import LocalPaces, Paces
+from crawlarr.crawl.progress import Progress
+
+
+@dataclass(frozen=True)
+class Control:
+    fresh: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+    paces: Paces = field(default_factory=LocalPaces)
+    progress: Progress = field(default_factory=Progress)

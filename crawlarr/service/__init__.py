@@ -1,0 +1,1 @@
+"""Running unattended: several sites, the daemon, its endpoints, and messages."""

@@ -1,0 +1,79 @@
+"""Run sites side by side, each in a thread of its own, and tell of each outcome."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+
+import structlog
+
+from crawlarr import logs
+from crawlarr.config.models import Site
+from crawlarr.crawl.pacing import LocalPaces
+from crawlarr.run import Control, Outcome, run_site
+from crawlarr.service import notify
+from crawlarr.service.signals import Signals
+
+log = structlog.get_logger()
+
+SITES_AT_ONCE = 32
+Runner = Callable[[Site, Control], Outcome]
+
+
+def attend(site: Site, control: Control) -> Outcome:
+    """A run, and the messages about it."""
+    outcome = run_site(site, control)
+    notify.announce(site, outcome, control.stop)
+    return outcome
+
+
+def log_outcome(outcome: Outcome) -> None:
+    summary = outcome.summary
+    if outcome.state != "published":
+        (log.warning if outcome.state == "interrupted" else log.error)(outcome.message)
+    elif logs.is_console():
+        log.info(outcome.message, seconds=summary["seconds"])
+    else:
+        facts = {key: summary[key] for key in ("run", "seconds", "changes", "limitsReached")}
+        log.info(outcome.message, **summary["counts"], **facts)
+
+
+class Job:
+    """One run in the background. `done` is called from its thread."""
+
+    def __init__(
+        self, site: Site, control: Control, runner: Runner, done: Callable[[], None]
+    ) -> None:
+        self.site, self.control = site, control
+        self.outcome: Outcome | None = None
+        # A daemon thread, so that one stuck in a system call cannot keep the process from ending.
+        threading.Thread(target=self._work, args=(runner, done), daemon=True).start()
+
+    def _work(self, runner: Runner, done: Callable[[], None]) -> None:
+        outcome = Outcome("failed", 1, "a fault in Crawlarr itself")
+        with logs.for_site(self.site.name, self.site.debug):
+            try:
+                outcome = runner(self.site, self.control)
+            except Exception as error:
+                log.error("a fault in Crawlarr itself; please report it", exc_info=error)
+            log_outcome(outcome)
+        self.outcome = outcome
+        done()
+
+
+def run_all(
+    sites: Sequence[Site], fresh: bool, signals: Signals, watch: Callable[[Sequence[Job]], None]
+) -> list[Job]:
+    """Each site once. After a signal, those not yet started are left out."""
+    paces, waiting = LocalPaces(), deque(sites)
+    jobs: list[Job] = []
+    while True:
+        running = [job for job in jobs if job.outcome is None]
+        while waiting and len(running) < SITES_AT_ONCE and not signals.stop.is_set():
+            jobs.append(
+                Job(waiting.popleft(), Control(fresh, signals.stop, paces), attend, signals.wake)
+            )
+            running.append(jobs[-1])
+        if not running:
+            return jobs
+        watch(running)
+        signals.wait(0.2)

@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import HealthCheck, settings
+from loopback import Site
+from project import Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(*arguments, **options):
+        sites.append(Site(*arguments, **options))
+        return sites[-1]
+
+    yield start
+    for each in sites:
+        each.close()
+
+
+@pytest.fixture
+def site(serve):
+    return serve()
+
+
+@pytest.fixture
+def project(tmp_path, site):
+    made = Project(tmp_path, site)
+    yield made
+    made.close()

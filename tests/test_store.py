@@ -1,0 +1,48 @@
+import sqlite3
+
+import pytest
+from loopback import page
+
+from crawlarr.store.database import open_database
+from crawlarr.store.schema import MIGRATIONS
+
+
+def test_a_database_from_a_newer_version_is_refused_untouched(project):
+    project.run({"/": page()})
+    project.sql("PRAGMA user_version = 99")
+    path = project.output / ".crawlarr/crawlarr.db"
+    before = path.read_bytes()
+    assert "newer Crawlarr" in project.run(exit=1)
+    assert "newer Crawlarr" in project.command("history", exit=1)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_database_is_named(project):
+    project.run({"/": page()})
+    (project.output / ".crawlarr/crawlarr.db").write_bytes(b"not a database" * 100)
+    assert "crawlarr.db is damaged" in project.run(exit=1)
+
+
+def test_a_migration_keeps_the_data_and_a_failed_one_changes_nothing(project):
+    project.run({"/": page()})
+    state, added = project.output / ".crawlarr", "ALTER TABLE urls ADD COLUMN note TEXT"
+    with (
+        pytest.raises(sqlite3.OperationalError),
+        open_database(state, [*MIGRATIONS, f"{added}; NONSENSE"]),
+    ):
+        pass
+    assert project.sql("PRAGMA user_version") == [(len(MIGRATIONS),)]
+    with open_database(state, [*MIGRATIONS, added]) as db:
+        assert db.one("SELECT url, note FROM urls") == (project.config["baseUrl"], None)
+    assert project.sql("PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+
+
+def test_pruning_drops_what_no_kept_run_needs_and_reuses_its_ids(project):
+    for day in range(6):
+        passing = [f"/day{day}-{n}" for n in range(2)]
+        project.run({"/": page("/stays", *passing), "/*": page("/stays")}, keepRuns=2, robots=False)
+    assert project.sql("SELECT id FROM runs") == [(5,), (6,)]
+    kept = {project.short(url) for (url,) in project.sql("SELECT url FROM urls")}
+    assert kept == {"/", "/stays", *(f"/day{day}-{n}" for day in (3, 4, 5) for n in range(2))}
+    assert project.sql("SELECT max(id) FROM urls")[0][0] <= 10
+    assert project.links == ["/", "/day5-0", "/day5-1", "/stays"]
