@@ -12,6 +12,10 @@ demo: .venv/installed ## Crawl a small sample site, served on loopback
 test: .venv/installed-dev
 	$(BIN)/pytest -n 4 -q
 
+test-deploy: .venv/installed-dev ## The image under podman, and the units under systemd. Needs root
+	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container
+	$(BIN)/pytest -m deploy -v tests/deploy
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -5,6 +5,7 @@ YAML's own typing is not used: it reads `no` as false, `010` as 8 and `1:30` as 
 
 import codecs
 import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -52,9 +53,11 @@ class Document:
             with self.path.open("rb") as file:
                 raw = file.read(limits.CONFIG_BYTES + 1)
         except OSError as error:
-            step = "; `crawlarr init` writes one" if isinstance(error, FileNotFoundError) else ""
+            step = how_to_get_one(self.path.absolute().parent)
+            if isinstance(error, PermissionError):
+                step = f"Let user {os.getuid()} read it"
             raise UsageError(
-                f"cannot read the config {self.path}: {error.strerror}{step}"
+                f"cannot read the config {self.path}: {error.strerror}. {step}"
             ) from None
         if len(raw) > limits.CONFIG_BYTES:
             raise UsageError(f"{self.path}: a config may be {limits.CONFIG_BYTES:,} bytes at most")
@@ -165,6 +168,15 @@ class Document:
 
         text = _VARIABLE.sub(value_of, text)
         return text if len(self.faults) == faults_before else Unset
+
+
+def how_to_get_one(folder: Path) -> str:
+    if folder == Path("/config"):  # the container image's working folder
+        return "Mount the folder that holds your config.yaml there: -v ./config:/config:ro"
+    return (
+        "Write one with `crawlarr init https://example.com`, name one with -c FILE, "
+        "or crawl without one: `crawlarr run https://example.com`"
+    )
 
 
 def dotted(location: Location) -> str:

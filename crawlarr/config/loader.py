@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from crawlarr.config import extras, values
-from crawlarr.config.document import Document, Location, Unset, dotted
+from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.models import PROCESS_KEYS, Auth, Model, Notify, Site
 from crawlarr.errors import UsageError
 from crawlarr.web import urls
@@ -92,8 +92,7 @@ class _Loader:
             layers = [shared | overrides]
         else:
             raise UsageError(
-                "there is no config.yaml here. Write one with `crawlarr init https://example.com`,"
-                " name one with -c FILE, or crawl without one: `crawlarr run https://example.com`"
+                f"there is no config.yaml in {Path.cwd()}. {how_to_get_one(Path.cwd())}"
             )
         sites = [site for layer in layers if (site := self._validate(layer))]
         if self._faults:

@@ -16,6 +16,7 @@ from yarl import URL
 from crawlarr.config.models import Site
 from crawlarr.crawl import failures
 from crawlarr.crawl.network import Network
+from crawlarr.reports.folder import replace_file
 from crawlarr.run import Outcome
 from crawlarr.service.digest import Digest, compose
 from crawlarr.web import hosts, urls
@@ -64,7 +65,7 @@ def mark_announced(site: Site, state: str) -> None:
     path = site.state_path / "announced"
     _unsaved[path] = state
     with suppress(OSError):
-        path.write_text(state)
+        replace_file(path, state)
         del _unsaved[path]
 
 

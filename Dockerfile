@@ -1,0 +1,23 @@
+ARG BASE=docker.io/library/python:3.13-slim
+
+FROM ${BASE} AS build
+# For building offline, from a folder of wheels.
+ARG PIP_NO_INDEX=0
+ARG PIP_FIND_LINKS=
+COPY pyproject.toml constraints.txt README.md LICENSE /source/
+COPY crawlarr /source/crawlarr
+RUN python3 -m venv /opt/crawlarr \
+    && /opt/crawlarr/bin/pip install --no-cache-dir -c /source/constraints.txt '/source[apprise]'
+
+FROM ${BASE} AS runtime
+COPY --from=build /opt/crawlarr /opt/crawlarr
+# A new named volume takes this mode, so that it works under any user.
+RUN mkdir /config && mkdir -m 1777 /data
+# SQLite sorts large sites in temporary files, and the root may be read-only.
+ENV PATH=/opt/crawlarr/bin:$PATH CRAWLARR_OUTPUT_DIR=/data SQLITE_TMPDIR=/data
+WORKDIR /config
+USER 1000:1000
+# The first success ends the start period early.
+HEALTHCHECK --interval=1m --timeout=30s --start-period=24h CMD ["crawlarr", "status", "--check"]
+ENTRYPOINT ["crawlarr"]
+CMD ["daemon"]

@@ -1,0 +1,41 @@
+"""A small Debian root and a folder of wheels, so that no image registry is needed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from project import ROOT
+
+CACHE = Path("/var/tmp/crawlarr-deploy-test")
+
+
+@pytest.fixture(scope="session")
+def debian():
+    root = CACHE / "root"
+    if not (root / "usr/bin/python3").exists() or (root / "debootstrap").exists():
+        listing = [
+            "apt-get",
+            "indextargets",
+            "--format",
+            "$(REPO_URI)",
+            "Origin: Debian",
+            "Label: Debian",
+        ]
+        mirror = subprocess.check_output(listing, text=True).split()[0]
+        packages = "--include=python3,python3-venv,ca-certificates,systemd,dbus"
+        subprocess.check_call(
+            ["debootstrap", "--variant=minbase", packages, "bookworm", root, mirror]
+        )
+    return root
+
+
+@pytest.fixture(scope="session")
+def wheels():
+    folder = CACHE / "wheels"
+    wanted = ["-c", ROOT / "constraints.txt", f"{ROOT}[apprise]", "hatchling"]
+    target = ["--python-version=3.11", "--only-binary=:all:"]
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "download", "-q", "-d", folder, *target, *wanted]
+    )
+    return folder

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from loopback import page, redirect, robots, status
+
+from crawlarr.history.guard import is_too_much
+
+TWELVE = [f"/p{n}" for n in range(12)]
+
+
+@pytest.fixture
+def published(project):
+    project.run({"/": page(*TWELVE), "/p*": page()}, retries=0)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("lost", "live", "share", "held"),
+    [
+        (9, 20, 30, False),
+        (10, 33, 30, True),
+        (30, 100, 30, False),
+        (3, 4, 90, True),
+        (2, 3, 30, False),
+        (99, 100, 100, False),
+    ],
+)
+def test_how_much_is_too_much(lost, live, share, held):
+    assert is_too_much(lost, live, share) is held
+
+
+def test_a_held_run_waits_in_held_until_accepted(published, site):
+    assert "nothing to accept" in published.command("accept", exit=1)
+    assert "crawlarr accept" in published.run({"/p*": None}, exit=1)
+    assert len(published.rows("held/sitemap.csv")) == 1
+    assert json.loads(published.command("status", "--json"))["state"] == "held"
+    published.run({"/": status(500)}, exit=1)
+    site.forget()
+    published.command("accept")
+    assert (published.pages, len(published.changes), site.seen) == (["/"], 12, [])
+    assert not (published.output / "held").exists()
+    assert (
+        published.json("summary.json")["state"]
+        == published.json("status.json")["state"]
+        == "published"
+    )
+    published.run({"/": page(*TWELVE)})
+    assert published.changes == []
+
+
+def test_a_held_run_leaves_no_trace_in_the_next_comparison(published):
+    published.run({"/p*": redirect("/")}, exit=1)
+    published.run({"/p*": page()})
+    assert (published.changes, len(published.pages)) == ([], 13)
+    assert not (published.output / "held").exists()
+
+
+def test_the_third_run_with_the_same_loss_publishes_itself(published):
+    published.run({"/": page("/p0")}, exit=1)
+    published.run({"/": page()}, exit=1)
+    published.run(exit=1)
+    assert "3 runs in a row" in published.run()
+    assert published.changes == sorted(("unlinked", url) for url in TWELVE)
+
+
+@pytest.mark.parametrize(
+    "outage", [{"/p*": status(500)}, {"/robots.txt": robots("User-agent: *\nDisallow: /p")}]
+)
+def test_an_outage_never_publishes_itself_but_stays_accepted(published, outage):
+    for _ in range(3):
+        published.run(outage, exit=1)
+    published.command("accept")
+    published.run()
+    assert published.changes == []
+
+
+def test_pages_cut_off_by_max_duration_are_lost(published):
+    assert "12 could not be checked" in published.run(
+        {"/p*": page(wait=60)}, maxDuration="2s", exit=1
+    )
+
+
+def test_the_guard_is_off_at_100_percent_and_after_a_change_of_scope(published):
+    published.run(exclude="/p")
+    published.run(exclude=None)
+    published.run({"/p*": None}, maxShrink="100%")
+    assert published.pages == ["/"]
+
+
+def test_status_check(project):
+    project.configure()
+    assert "never run" in project.command("status", "--check", exit=1)
+    project.run({"/": page()})
+    project.run({"/": status(404)}, exit=1)
+    assert "failed" in project.command("status", "--check")
+    project.command("status", "--check", "--max-age", "1ms", exit=1)
+    stale = project.json("status.json") | {"lastSuccessAt": "2020-01-01T00:00:00Z"}
+    (project.output / "status.json").write_text(json.dumps(stale))
+    assert "overdue" in project.command("status", "--check", exit=1)
