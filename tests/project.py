@@ -13,6 +13,9 @@ from pathlib import Path
 
 import yaml
 
+from crawlarr.config.loader import Sources, load
+from crawlarr.run import Control, run_site
+
 ROOT = Path(__file__).parent.parent
 COMMAND = [str(Path(sys.executable).parent / "crawlarr")]
 ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
@@ -29,6 +32,14 @@ def eventually(condition, seconds=40):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def run_in_process(project, fresh=False, **settings):
+    """For property tests, which cannot afford to start a process for every run."""
+    project.configure(**settings)
+    site = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
+    outcome = run_site(site, Control(fresh))
+    assert outcome.state == "published", outcome.message
 
 
 class Project:
