@@ -103,6 +103,9 @@ def test_base_urls(read, written, url):
         ("schedule: 0 0 31 2 *", "not a schedule"),
         ("timezone: Mars/Base", "a time zone"),
         ("auth:\n\tusername: a", "no tab"),
+        ("```", "remove the ``` lines"),
+        ("delay:\xa05\nretries: 1", "no-break space"),
+        ("// note\ndelay: 5", "`//` comments"),
         ("auth: {username: a}", "auth.password: is required"),
         (
             "auth:\n  username: a\n  password: ${NOPE}",

@@ -94,8 +94,16 @@ class Document:
         if error.context_mark and ("quoted" in context or "simple key" in context):
             mark = error.context_mark
         found = text[mark.index : mark.index + 1] if mark else ""
+        number = min(mark.line if mark else 0, len(text.splitlines()) - 1)
+        line = text.splitlines()[number]
         if "alias" in context or "alias" in problem:
             problem = "put quotes around a value that starts with *"
+        elif line.lstrip().startswith("```"):
+            problem = "remove the ``` lines around the config"
+        elif "\xa0" in line or "\xa0" in text.splitlines()[max(number - 1, 0)]:
+            problem = "a no-break space stands on or just before this line; type a plain space"
+        elif re.search(r"(?m)^[ \t]*+//", text):
+            problem = "`//` comments are not allowed; remove them, or use YAML and `#`"
         elif found == "\t":
             problem = "YAML allows no tab here; use spaces"
         elif "cannot start any token" in problem:
@@ -108,7 +116,7 @@ class Document:
             problem = "a config is one document; remove the `---`"
         else:
             problem = f"{context}, {problem}".lstrip(", ")
-        return f"{self.path}:{mark.line + 1 if mark else 1}: not valid YAML or JSON: {problem}"
+        return f"{self.path}:{number + 1}: not valid YAML or JSON: {problem}"
 
     def _convert(self, node: yaml.Node, location: Location) -> Any:
         self._values += 1
