@@ -1,0 +1,133 @@
+"""report.html: one file that works offline."""
+
+import base64
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from itertools import islice
+
+import jinja2
+from markupsafe import Markup
+
+from crawlarr.config.models import Change, Site
+from crawlarr.reports.summary import Summary
+from crawlarr.store.audit import ROWS, Audit, Finding
+from crawlarr.store.results import Results
+from crawlarr.text import counted, iso
+from crawlarr.web import media, urls
+
+TABLE_ROWS = 200_000  # more would make the file slow to open
+_BARS = 12
+# The worrying ones come first.
+_CHANGES = {
+    Change.GONE: ("Gone", "Was live, and answers 404 or 410 now.", "bad"),
+    Change.NEWLY_BROKEN: ("Newly broken", "A link that leads nowhere.", "bad"),
+    Change.UNVERIFIED: (
+        "Unverified",
+        "Was live, and could not be checked. It may be fine.",
+        "warn",
+    ),
+    Change.UNLINKED: ("Unlinked", "Still live, but nothing leads to it now.", "warn"),
+    Change.INDEXING: ("Indexing", "Its noindex or canonical changed.", "warn"),
+    Change.MOVED: ("Moved", "Was live, and redirects now.", "plain"),
+    Change.FIXED: ("Fixed", "Was in trouble, and is live now.", "good"),
+    Change.ADDED: ("Added", "New and live.", "good"),
+    Change.RETITLED: ("Retitled", "Its title changed.", "plain"),
+    Change.EDITED: ("Edited", "Its main text changed.", "plain"),
+}
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "html" / name).read_text("utf-8")
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
+    environment.tests["web_url"] = urls.is_web_url
+    return environment.from_string(_asset("report.html.j2"))
+
+
+def report_html(site: Site, results: Results, summary: Summary) -> Iterator[str]:
+    audit, origin = Audit(results), urls.split(results.landing()).origin
+    statuses, types, depths = audit.distributions()
+    labels: Counter[str] = Counter()
+    for media_type, count in types.items():
+        labels[media.label(media_type)] += count
+    script = _asset("report.js")
+    return _template().generate(
+        site=site,
+        summary=summary,
+        origin=origin,
+        audit=audit,
+        verdict=_verdict(summary),
+        changes=[
+            (*words, Finding(summary["changes"][kind], list(results.changes(kind, ROWS))))
+            for kind, words in _CHANGES.items()
+            if kind in summary["changes"]
+        ],
+        runs=[*audit.earlier_runs(), (summary["startedAt"], summary["counts"]["pages"])][-60:],
+        statuses=_bars(
+            [
+                (str(s or "no answer"), statuses[s])
+                for s in sorted(statuses, key=lambda s: s or 1000)
+            ]
+        ),
+        types=_bars(labels.most_common()),
+        depths=_bars(
+            [("orphan", depths[None])] * (None in depths)
+            + [(str(depth), depths[depth]) for depth in sorted(d for d in depths if d is not None)]
+        ),
+        table=_table(audit, origin),
+        table_rows=TABLE_ROWS,
+        style=Markup(_asset("report.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _verdict(summary: Summary) -> tuple[str, str]:
+    if summary["state"] == "held":
+        return "bad", "This run was held back"
+    counts, gone = summary["counts"], summary["changes"].get(Change.GONE, 0)
+    troubles = [
+        gone and f"{counted(gone, 'page')} gone",
+        counts["brokenLinks"] and counted(counts["brokenLinks"], "broken link"),
+        counts["unverified"] and f"{counted(counts['unverified'], 'URL')} unverified",
+    ]
+    if any(troubles):
+        return "bad" if gone else "warn", ", ".join(filter(None, troubles))
+    if summary["limitsReached"] or counts["scriptShells"]:
+        return "warn", "No broken links, but the map may not be whole"
+    return "good", "All is well"
+
+
+def _bars(bars: list[tuple[str, int]]) -> list[tuple[str, int]]:
+    if len(bars) <= _BARS:
+        return bars
+    return [*bars[: _BARS - 1], ("the rest", sum(count for _, count in bars[_BARS - 1 :]))]
+
+
+def _table(audit: Audit, origin: str) -> Iterator[Markup]:
+    """The rows as JSON, in pieces. Without a `<`, no text can end the script element."""
+    rows, own, label = audit.table(TABLE_ROWS), origin + "/", cache(media.label)
+    comma = ""
+    while batch := [
+        (
+            url[len(origin) :] if url.startswith(own) else url,
+            status,
+            title,
+            "" if kind is None else label(kind),
+            *rest,
+        )
+        for url, status, title, kind, *rest in islice(rows, 1000)
+    ]:
+        text = json.dumps(batch, ensure_ascii=False, separators=(",", ":"))
+        yield Markup(comma + text[1:-1].replace("<", "\\u003c"))
+        comma = ","

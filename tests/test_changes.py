@@ -1,0 +1,300 @@
+"""What changed, and what must not pass for a change."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from loopback import DROP, Reply, index, page, redirect, robots, status, urlset
+
+from crawlarr.reports.folder import staging
+from crawlarr.reports.sitemap_xml import write_sitemap
+
+SMALL = {
+    "/": page("/hub", "/x", "/y"),
+    "/hub": page("/behind", title="Hub"),
+    "/behind": page(),
+    "/x": page(),
+    "/y": page(),
+}
+
+
+@pytest.fixture
+def known(project):
+    project.run(SMALL, retries=0)
+    return project
+
+
+def canonical(url):
+    return f"<link rel=canonical href={url}>"
+
+
+def test_a_failure_that_passes_on_the_second_look_is_no_change(known):
+    known.run(
+        {
+            "/hub": [status(500), SMALL["/hub"]],
+            "/x": [status(404), page()],
+            "/y": [status(403), page()],
+        }
+    )
+    assert (known.changes, known.errors, known.column("Hops")["/behind"]) == ([], {}, "2")
+
+
+def test_an_unverified_page_keeps_its_row_and_links_for_seven_days(known):
+    known.run({"/hub": DROP})
+    assert (known.changes, known.titles["/hub"]) == ([("unverified", "/hub")], "Hub")
+    assert (known.column("Status")["/hub"], known.column("Status")["/behind"]) == ("", "200")
+    known.sql("UPDATE history SET unsure_since = unsure_since - 6 * 86400")
+    known.run()
+    assert (known.changes, len(known.pages)) == ([], 5)
+    known.sql("UPDATE history SET unsure_since = unsure_since - 86400")
+    known.run()
+    assert known.pages == ["/", "/x", "/y"]
+    known.run({"/hub": None})
+    assert known.changes == [("gone", "/hub")]
+
+
+def test_a_page_that_robots_txt_now_forbids_loses_only_its_row(known, site):
+    known.run({"/robots.txt": robots("User-agent: *\nDisallow: /hub")})
+    assert (known.changes, known.pages) == ([("unverified", "/hub")], ["/", "/behind", "/x", "/y"])
+    assert "/hub" not in site.asked
+    known.run({"/robots.txt": None})
+    assert known.changes == [("fixed", "/hub")]
+
+
+def test_a_page_that_breaks_off_changes_nothing(known):
+    known.run(
+        {
+            "/hub": Reply(
+                raw=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+                b"Content-Length: 99\r\n\r\n<title>H"
+            )
+        }
+    )
+    assert (known.changes, len(known.pages)) == ([], 5)
+    known.run(SMALL)
+    assert known.changes == []
+
+
+def test_a_redirect_that_cannot_be_checked_still_leads_to_its_target(project):
+    project.run({"/": page("/old"), "/old": redirect("/new"), "/new": page()}, retries=0)
+    project.run({"/old": status(500)})
+    assert (project.changes, project.pages) == ([], ["/", "/new"])
+
+
+@pytest.mark.parametrize("login", ["/login", "/login?next={}"])
+def test_a_login_wall_is_unverified_not_moved(known, login):
+    walled = ["/behind", "/hub", "/x"]
+    known.run(
+        {url: redirect(login.format(url), 302) for url in walled} | {"/login*": page()},
+        maxShrink="100%",
+    )
+    assert [change for change in known.changes if change[0] != "added"] == [
+        ("unverified", url) for url in walled
+    ]
+    assert set(walled) < set(known.pages)
+    known.run()
+    assert known.changes == []
+
+
+def test_two_temporary_redirects_are_moves(known):
+    known.run({"/x": redirect("/", 302), "/y": redirect("/", 307)})
+    assert known.changes == [("moved", "/x"), ("moved", "/y")]
+
+
+def test_a_limit_is_no_change_of_the_site(project):
+    routes = {"/": page("/b", "/m"), "/b": page(), "/m": page("/n"), "/n": page("/o"), "/o": page()}
+    project.run(routes, maxPages=4)
+    project.run({"/": page("/a1", "/a2", "/b", "/m"), "/a*": page()})
+    assert project.changes == [("added", "/a1"), ("added", "/a2")]
+    project.run({"/": page("/m"), "/b": None, "/a*": None}, maxShrink="100%")
+    assert project.changes == [("gone", "/a1"), ("gone", "/a2"), ("gone", "/b")]
+    assert project.pages == ["/", "/m", "/n", "/o"]
+
+
+def test_a_duplicate_is_never_added_edited_or_unlinked(known):
+    known.run({"/x": page("/x?v=1", "/x?v=2"), "/x?*": page(head=canonical("/x"))})
+    assert known.changes == []
+    known.run({"/x": page("/x?v=1"), "/x?*": page(head=canonical("/x"), text="New")})
+    assert known.changes == []
+
+
+def test_indexing(known):
+    known.run({"/x": page(headers={"X-Robots-Tag": "noindex"}), "/y": page(head=canonical("/hub"))})
+    assert [(row["Change"], row["After"]) for row in known.rows("changes.csv")] == [
+        ("indexing", "noindex"),
+        ("indexing", f"index, canonical {known.site.origin}/hub"),
+    ]
+    assert known.column("Indexable")["/x"] == "no"
+    listed = [
+        known.short(entry[0].text)
+        for entry in ElementTree.parse(known.output / "sitemap.xml").getroot()
+    ]
+    assert listed == ["/", "/behind", "/hub"]
+
+
+@pytest.mark.parametrize("outage", [status(500), page(), Reply("<sitemapindex><sitemap>")])
+def test_a_sitemap_that_cannot_be_checked_keeps_its_entries(project, outage):
+    routes = {
+        "/": page(),
+        "/sitemap.xml": index("/part.xml"),
+        "/part.xml": urlset("/a"),
+        "/a": page(),
+    }
+    project.run(routes, sitemap=True, retries=0)
+    assert "stored entries are kept" in project.run({"/sitemap.xml": outage})
+    assert (project.changes, project.pages) == ([], ["/", "/a"])
+    project.run({"/sitemap.xml": None})
+    assert project.changes == [("unlinked", "/a")]
+
+
+@pytest.mark.parametrize(
+    "validator", [{"ETag": 'W/"1"'}, {"Last-Modified": "Wed, 01 Jan 2020 00:00:00 GMT"}]
+)
+def test_incremental_runs_stay_right_after_a_change_of_config_or_parser(project, site, validator):
+    def statuses():
+        return {request.status for request in site.seen if request.url == "/"}
+
+    project.run(
+        {"/": page("/a?v=1", "/b", head="<img src=/i>", headers=validator), "/*": page()},
+        exclude="/b",
+    )
+    project.run(exclude=None)
+    assert (statuses(), project.links) == ({304}, ["/", "/a?v=1", "/b"])
+    project.run(ignoreParams="v", assets=True)
+    assert project.links == ["/", "/a", "/b", "/i"]
+    project.sql("UPDATE cache SET recipe = 'older'")
+    project.sql("UPDATE contents SET reader = '0', title = 'Misread', text_hash = x'00'")
+    project.run()
+    assert (statuses(), project.titles["/"], project.changes) == ({200}, "Page", [])
+    project.run(incremental=False)
+    assert statuses() == {200}
+
+
+def test_broken_csv_says_where_and_since_when(project):
+    routes = {
+        "/": Reply("<a href=/old>Our <b>offer</b></a><a href=/a></a>"),
+        "/a": page("/old"),
+        "/old": redirect("/dead"),
+    }
+    project.run(routes, failOn=["gone"])
+    project.sql("UPDATE history SET trouble_since = 86400 WHERE trouble_since")
+    project.run(failOn=["broken"], exit=3)
+    assert [list(row.values()) for row in project.rows("broken.csv")] == [
+        ["/old", "404", "broken", "/", "Our offer", "1970-01-02T00:00:00Z"],
+        ["/old", "404", "broken", "/a", "", "1970-01-02T00:00:00Z"],
+    ]
+    project.run({"/a": None}, failOn=["gone"], exit=3)
+    assert project.changes == [("gone", "/a")]
+
+
+def test_external_links_are_checked_politely_and_reported_once(project, site):
+    out = "http://other.test"
+    links = [f"{out}/{name}" for name in ("ok", "moved", "secret", "logout")]
+    routes = {
+        "http://shop.test/": page(*links),
+        f"{out}/robots.txt": robots("User-agent: *\nDisallow: /secret"),
+        f"{out}/ok": page("/deeper"),
+        f"{out}/moved": redirect("/dead"),
+    }
+    project.run(routes, baseUrl="http://shop.test/")
+    project.run(checkExternal=True)
+    assert {url for url in site.asked if out in url} == {
+        f"{out}/{name}" for name in ("robots.txt", "ok", "moved", "dead")
+    }
+    assert (project.column("Verdict", "broken.csv"), project.changes) == (
+        {f"{out}/moved": "broken"},
+        [],
+    )
+    project.run({f"{out}/ok": None, f"{out}/dead": page()})
+    assert project.changes == [("fixed", f"{out}/moved"), ("newlyBroken", f"{out}/ok")]
+    project.run()
+    assert project.changes == []
+
+
+def test_an_external_host_that_does_not_exist_is_broken(project):
+    # An empty label is refused before any name server is asked.
+    project.run({"/": page("http://a..b/")}, checkExternal=True)
+    assert project.column("Verdict", "broken.csv") == {"http://a..b/": "broken"}
+
+
+def test_audit_columns(project):
+    old = {"Last-Modified": "Wed, 01 Jan 2020 00:00:00 GMT"}
+    routes = {
+        "/": page("/r"),
+        "/r": redirect("/a"),
+        "/a": page("/b", headers=old),
+        "/b": page("/a", "/b"),
+        "/o": page("/a"),
+    }
+    project.run(routes | {"/sitemap.xml": urlset("/b", "/o")}, sitemap=True)
+    columns = ("Hops", "Click Depth", "Inlinks", "In Sitemap", "Last Changed")
+    assert {row["URL"]: [row[name] for name in columns] for row in project.rows("pages.csv")} == {
+        "/": ["0", "0", "0", "no", ""],
+        "/a": ["1", "1", "2", "no", "2020-01-01T00:00:00Z"],
+        "/b": ["1", "2", "1", "yes", ""],
+        "/o": ["1", "", "0", "yes", ""],
+        "/r": ["1", "1", "1", "no", ""],
+    }
+    assert (project.output / "sitemap.xml").read_text().count("<lastmod>") == 1
+
+
+def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
+    def write(count):
+        pages = [
+            ("http://other.test/", None),
+            *((f"http://a.test/{n}?a=[1]&b=%", None) for n in range(count)),
+        ]
+        with staging(tmp_path) as files:
+            write_sitemap(files, pages, "http://a.test/", "http://a.test/maps/")
+            files.install(held=False)
+        return {path.name: ElementTree.parse(path).getroot() for path in tmp_path.iterdir()}
+
+    split = write(50_001)
+    assert {name: len(root) for name, root in split.items()} == {
+        "sitemap.xml": 2,
+        "sitemap-part-1.xml": 50_000,
+        "sitemap-part-2.xml": 1,
+    }
+    assert split["sitemap.xml"][1][0].text == "http://a.test/maps/sitemap-part-2.xml"
+    (only,) = write(50_000).values()
+    assert only.tag == "{http://www.sitemaps.org/schemas/sitemap/0.9}urlset"
+    assert only[0][0].text == "http://a.test/0?a=%5B1%5D&b=%25"
+
+
+def test_history_and_diff(known):
+    assert "two runs" in known.command("diff", exit=1)
+    known.run({"/": page("/hub", "/y", "/new"), "/new": page(), "/x": None})
+    known.run({"/": status(404)}, exit=1)
+    known.run({"/": page("/hub", "/y", "/new"), "/hub": page("/behind", title="Hub 2")})
+    assert [run["state"] for run in json.loads(known.command("history", "--json"))] == [
+        "published",
+        "published",
+        "failed",
+        "published",
+    ]
+    assert "1 added, 1 gone" in known.command("history")
+    assert (
+        known.command("diff", "--csv").split()
+        == (known.output / "changes.csv").read_text("utf-8-sig").split()
+    )
+    kinds = [line.split()[0] for line in known.command("diff", 1, 4).splitlines()[1:]]
+    assert kinds == ["retitled", "added", "gone"]
+    assert "choose from 1, 2, 4" in known.command("diff", 3, exit=2)
+
+
+def test_explain(known, site):
+    known.run(
+        {"/behind": page("/cart", "/far"), "/far": page(), "/x": status(500)},
+        exclude="/ca*",
+        maxHops=2,
+    )
+    chain = "\n  -> ".join(site.origin + path for path in ("/", "/hub", "/behind"))
+    assert chain in known.command("explain", "/behind?utm_source=x")
+    assert "`exclude` pattern /ca*" in known.command("explain", site.origin + "/cart")
+    assert "3 hops away, and maxHops is 2" in known.command("explain", "/far")
+    assert "met no link" in known.command("explain", "/unknown")
+    assert [line.split()[-1] for line in known.command("explain", "/x").splitlines()[-2:]] == [
+        "200",
+        "500",
+    ]
+    assert not site.asked["/unknown"]

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+from loopback import page, status
+
+MANY = [f"/p{n:02}" for n in range(40)]
+
+
+@pytest.fixture
+def receiver(serve):
+    return serve({"/*": page()})
+
+
+def messages(receiver):
+    bodies = [json.loads(request.body) for request in receiver.seen]
+    receiver.forget()
+    return bodies
+
+
+def test_one_digest_when_something_happened_and_never_the_same_twice(project, receiver):
+    def events(routes=None, exit=0):
+        project.run(routes, exit=exit)
+        return [message["events"] for message in messages(receiver)]
+
+    project.configure(
+        notify={"webhook": receiver.origin + "/hush"}, publicUrl="https://a.test/crawl", retries=0
+    )
+    assert events({"/": page(*MANY), "/p*": page()}) == []
+    assert events({"/p00": page(title="Not worth a message")}) == []
+    project.run(dict.fromkeys(MANY[:11], status(404)))
+    (digest,) = messages(receiver)
+    assert (digest["changes"], len(digest["examples"]["gone"])) == ({"gone": 11}, 10)
+    assert "and 1 more" in digest["text"]
+    assert digest["reportUrl"] == "https://a.test/crawl/report.html"
+    assert events() == []
+    assert events({"/": status(500)}, exit=1) == [["failed"]]
+    assert events(exit=1) == []
+    assert events({"/": page()}, exit=1) == [["held"]]
+    assert events(exit=1) == []
+    assert events({"/": page(*MANY), "/p20": status(500)}) == [["recovered", "unverified"]]
+
+
+def test_a_failed_delivery_is_retried_and_logged_and_fails_nothing(project, receiver):
+    receiver.routes["/*"] = status(500)
+    project.run(
+        {"/": page()}, notify={"webhook": receiver.origin + "/hush", "events": ["added", "failed"]}
+    )
+    said = project.run({"/": page("/a"), "/a": page()})
+    assert (len(messages(receiver)), "webhook: not delivered (HTTP 500)" in said) == (3, True)
+    assert "hush" not in said
+    project.run({"/": None}, exit=1)
+    receiver.routes["/*"] = page()
+    receiver.forget()
+    project.run(exit=1)
+    assert [message["events"] for message in messages(receiver)] == [["failed"]]
+
+
+def test_notify_test_reaches_the_webhook_and_apprise(project, receiver):
+    project.configure()
+    assert "no receiver" in project.command("notify", "--test", exit=2)
+    project.configure(
+        notify={"webhook": receiver.origin, "apprise": f"json://127.0.0.1:{receiver.port}/a"}
+    )
+    assert "2 of 2" in project.command("notify", "--test")
+    assert ["This is a test" in message["message"] for message in messages(receiver)] == [
+        True,
+        True,
+    ]
+    project.configure(notify={"apprise": "nonsense://hush"})
+    assert "hush" not in project.command("notify", "--test", exit=1)
