@@ -22,6 +22,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/installed-dev .bench/installed ## SUITES="jdk pace" picks some
+	$(BIN)/python bench/run.py $(SUITES)
+
+.bench/installed: bench/requirements.txt
+	$(PYTHON) -m venv .bench
+	.bench/bin/pip install -q -r bench/requirements.txt
+	touch $@
+
 lock: ## Pin the newest versions of everything in constraints.txt
 	rm -rf .venv
 	$(PYTHON) -m venv .venv

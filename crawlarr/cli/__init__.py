@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` and `status` start quickly.
 """
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -67,6 +68,7 @@ def crawlarr(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # a crawl makes millions of short-lived objects, and few cycles
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -81,3 +83,5 @@ def main() -> None:
         )
         print(f"error: {error.strerror}{printable(where)}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # spares the collection at exit

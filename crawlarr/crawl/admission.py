@@ -72,7 +72,7 @@ class Admission:
                 placed.append(
                     Placed(url, reason, hops, found_on, follow, round_ if takes_part else None)
                 )
-                if reason:
+                if reason and self._site.debug:
                     log.debug("skipped", url=text, reason=reason)
             self._frontier.place(placed)
 

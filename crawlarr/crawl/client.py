@@ -1,7 +1,7 @@
 """Polite requests: every one waits for its host's turn, and failures are tried again.
 
-A request takes, in this order, its host's line, one of the host's slots, the host's pace and a
-connection. So a host that must wait holds nothing that another host needs.
+A request takes, in this order, one of its host's slots, the host's pace and a connection. So a
+host that must wait holds nothing that another host needs.
 """
 
 import asyncio
@@ -90,46 +90,40 @@ class Client:
     async def _once(self, request: Request) -> Response:
         name = urls.split(request.url).host
         host = self._host(name)
-        if not await self._take_turn(name, host):
-            return Response(request.url, fault=Fault.NOT_TRIED, error=NOT_TRIED)
-        try:
-            started = time.monotonic()
-            response = await self._fetcher.fetch(request)
-            if pause := host.health.observe(response, started, time.monotonic()):
-                await self._paces.pause(name, pause)
-        finally:
-            self._connections.release()
-            host.slots.release()
+        async with host.slots:
+            if not await self._take_turn(name, host):
+                return Response(request.url, fault=Fault.NOT_TRIED, error=NOT_TRIED)
+            try:
+                started = time.monotonic()
+                response = await self._fetcher.fetch(request)
+                if pause := host.health.observe(response, started, time.monotonic()):
+                    await self._paces.pause(name, pause)
+            finally:
+                self._connections.release()
         self._progress.requests += 1
         self._progress.bytes += response.size
-        log.debug("request", url=request.url, status=response.status, error=response.error)
+        if self._site.debug:
+            log.debug("request", url=request.url, status=response.status, error=response.error)
+        if response.body:
+            await asyncio.sleep(0)  # let the next request leave before this body is parsed
         return response
 
     async def _take_turn(self, name: str, host: _Host) -> bool:
-        """True with a slot and a connection in hand; False when the host was given up."""
+        """True with a connection in hand; False when the host was given up."""
         async with host.line:
-            await host.slots.acquire()
-            try:
-                while not host.health.given_up:
-                    if not (wait := await self._connect_if_due(name, host)):
-                        return True
-                    # In steps, to notice when the host is given up.
-                    await asyncio.sleep(min(max(wait, _COARSE_TIMER), 1))
-            except BaseException:
-                host.slots.release()
-                raise
-            host.slots.release()
-            return False
-
-    async def _connect_if_due(self, name: str, host: _Host) -> float:
-        await self._connections.acquire()
-        wait = 1.0
-        try:
-            wait = await self._paces.claim(name, host.health.gap)
-        finally:
-            if wait:
-                self._connections.release()
-        return wait
+            while not host.health.given_up:
+                await self._connections.acquire()
+                wait = _COARSE_TIMER
+                try:
+                    wait = await self._paces.claim(name, host.health.gap)
+                finally:
+                    if wait:
+                        self._connections.release()
+                if not wait:
+                    return True
+                # In steps, to notice when the host is given up.
+                await asyncio.sleep(min(max(wait, _COARSE_TIMER), 1))
+        return False
 
     async def give_second_chance(self) -> None:
         healths = [host.health for host in self._hosts.values()]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
+from functools import lru_cache
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
@@ -98,6 +99,7 @@ class Response:
         return None if until is None else until - (http_time(self.header("Date")) or now)
 
 
+@lru_cache(maxsize=256)
 def http_time(value: str) -> int | None:
     try:
         parts = parsedate_tz(value)

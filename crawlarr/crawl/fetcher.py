@@ -72,7 +72,7 @@ class Fetcher:
             async with (
                 asyncio.timeout(self._site.timeout),
                 self._session(proxy is not None).get(
-                    _exactly(request.url, url), headers=headers, proxy=proxy, allow_redirects=False
+                    _exactly(url), headers=headers, proxy=proxy, allow_redirects=False
                 ) as answer,
             ):
                 response.seconds = time.monotonic() - started
@@ -102,6 +102,7 @@ class Fetcher:
                 },
                 timeout=aiohttp.ClientTimeout(total=None),
                 auto_decompress=False,
+                read_bufsize=256 * 1024,
                 middlewares=(_never_resend,),
                 max_line_size=limits.HEADER_BYTES,
                 max_field_size=limits.HEADER_BYTES,
@@ -110,11 +111,16 @@ class Fetcher:
         return self._sessions[proxied]
 
 
-def _exactly(text: str, url: Parts) -> URL:
+def _exactly(url: Parts) -> URL:
     """yarl would re-quote a string, and it drops the `?` of an empty query."""
-    if text.endswith("?"):
-        return URL.build(scheme=url.scheme, authority=url.authority, path=url.target, encoded=True)
-    return URL(text, encoded=True)
+    path, _, query = url.target.partition("?")
+    return URL.build(
+        scheme=url.scheme,
+        authority=url.authority,
+        path=path if query else url.target,
+        query_string=query,
+        encoded=True,
+    )
 
 
 async def _read(stream: aiohttp.StreamReader, request: Request, response: Response) -> None:

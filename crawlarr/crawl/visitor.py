@@ -64,20 +64,17 @@ class Visitor:
         )
         if response.status == 304 and usable and conditions and not response.fault:
             self._progress.not_modified += 1
-            answer = _live(200, usable)
+            answer = _live(response, usable, 200)
         elif response.is_success:
             answer = await self._read(url, response, earlier, usable)
         elif response.location:
             answer = self._redirect(response)
         else:
-            answer = self._failure(response)
+            answer = self._failure(response)._replace(milliseconds=_milliseconds(response))
         if self._site.debug and answer.verdict == LIVE:
             title = self._answers.title(answer.content)
             log.debug("page", url=text, title=title, type=media.label(answer.media_type))
-        return answer._replace(
-            milliseconds=round(response.seconds * 1000) if response.status else None,
-            cookie="Set-Cookie" in response.headers,
-        )
+        return answer
 
     async def check_external(self, text: str, retries: int | None = None) -> Answer | None:
         """None when it may not be requested."""
@@ -112,7 +109,14 @@ class Visitor:
             error = "redirects to an address that is not http(s)"
         elif not urls.is_web_url(target):
             verdict, error = UNVERIFIED, "redirects to an invalid URL"
-        return Answer(verdict, response.status, error, self._ids.id(self._cleaner.clean(target)))
+        return Answer(
+            verdict,
+            response.status,
+            error,
+            self._ids.id(self._cleaner.clean(target)),
+            milliseconds=_milliseconds(response),
+            cookie="Set-Cookie" in response.headers,
+        )
 
     def _failure(self, response: Response) -> Answer:
         self.last_failure = response
@@ -145,7 +149,7 @@ class Visitor:
                 try:
                     page = await self._parser.read(document)
                 except UnreadablePageError as unreadable:
-                    return _live(response.status, cached)._replace(
+                    return _live(response, cached, response.status)._replace(
                         error=str(unreadable), partial=True
                     )
                 if response.too_large:
@@ -158,7 +162,7 @@ class Visitor:
                 cached = cached._replace(body_hash=body_hash, content=content, size=page.size)
         elif (length := response.header("Content-Length")).isascii() and length.isdigit():
             cached = cached._replace(size=None if response.codings else int(length[:18]))
-        answer = _live(response.status, cached)
+        answer = _live(response, cached, response.status)
         if error or response.status != 200:  # a 304 could not bring these back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
         self._answers.save_cached(url, cached)
@@ -167,10 +171,19 @@ class Visitor:
         return answer._replace(error=error, partial=partial, again=response.may_pass)
 
 
-def _live(status: int | None, cached: Cached) -> Answer:
-    modified = http_time(cached.last_modified) if cached.last_modified else None
+def _milliseconds(response: Response) -> int | None:
+    return round(response.seconds * 1000) if response.status else None
+
+
+def _live(response: Response, cached: Cached, status: int | None) -> Answer:
     return Answer(
-        LIVE, status, None, None, cached.media_type, cached.content, cached.size, None, modified
+        LIVE,
+        status,
+        media_type=cached.media_type,
+        content=cached.content,
+        size=cached.size,
+        milliseconds=_milliseconds(response),
+        modified=http_time(cached.last_modified) if cached.last_modified else None,
     )
 
 

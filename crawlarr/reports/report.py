@@ -116,14 +116,14 @@ def _bars(bars: list[tuple[str, int]]) -> list[tuple[str, int]]:
 
 def _table(audit: Audit, origin: str) -> Iterator[Markup]:
     """The rows as JSON, in pieces. Without a `<`, no text can end the script element."""
-    rows, own, label = audit.table(TABLE_ROWS), origin + "/", cache(media.label)
+    rows, own = audit.table(TABLE_ROWS), origin + "/"
     comma = ""
     while batch := [
         (
             url[len(origin) :] if url.startswith(own) else url,
             status,
             title,
-            "" if kind is None else label(kind),
+            "" if kind is None else media.label(kind),
             *rest,
         )
         for url, status, title, kind, *rest in islice(rows, 1000)

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -22,7 +21,6 @@ _PAGES_HEADER = (
 _FORMULA_STARTS = frozenset("=+-@\t\r")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _BATCH = 1000
-_label = lru_cache(maxsize=256)(media.label)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
@@ -41,7 +39,6 @@ def shown_reason(reason: str) -> str:
     return records.TRAP if reason == records.VARIANTS else reason
 
 
-@lru_cache(maxsize=1024)
 def _time(moment: int | None) -> str:
     return iso(moment) if moment else ""
 
@@ -55,14 +52,14 @@ def links_txt(results: Results) -> Iterator[str]:
 
 
 def sitemap_csv(results: Results) -> Iterator[str]:
-    rows = ((url, title, _label(media_type)) for url, title, media_type in results.listed())
+    rows = ((url, title, media.label(media_type)) for url, title, media_type in results.listed())
     return csv_text(("URL", "Page Title", "Content Type"), rows)
 
 
 def pages_csv(results: Results) -> Iterator[str]:
     rows = (
         (
-            *(p.url, p.status, p.title, _label(p.media_type) if p.listed else ""),
+            *(p.url, p.status, p.title, media.label(p.media_type) if p.listed else ""),
             *(p.hops, p.found_on, p.target if p.status and p.status >= 300 else "", p.error),
             *(p.media_type, p.clicks, p.inlinks, _yes_no(p.in_sitemap), p.canonical),
             "" if p.listed and p.noindex is None else _yes_no(p.listed and not p.noindex),

@@ -48,8 +48,8 @@ class Answers:
     def forget_for_resume(self) -> None:
         """Cookies are never stored, so the redirects that gave them are followed again."""
         self._db.execute(
-            "DELETE FROM answers WHERE run = ? AND (error = ? OR cookie AND verdict = ?)",
-            (self._run, NOT_TRIED, REDIRECT),
+            "DELETE FROM answers WHERE run = ? AND (error = ? OR cookie)",
+            (self._run, NOT_TRIED),
         )
         self._db.execute("DELETE FROM sitemaps WHERE run = ? AND unsure_since", (self._run,))
 

@@ -49,7 +49,7 @@ class Answer(NamedTuple):
     modified: int | None = None  # Last-Modified
     partial: bool = False  # the body broke off, so the last whole one still counts
     again: bool = False  # worth one more try at the end of the run
-    cookie: bool = False  # it set one
+    cookie: bool = False  # it is a redirect that set one
 
 
 class Cached(NamedTuple):

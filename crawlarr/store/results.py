@@ -1,6 +1,6 @@
 """One recorded run, as the reports read it. Rows come in URL order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from crawlarr import limits
@@ -18,6 +18,7 @@ CREATE TEMP TABLE changes (kind TEXT, url INTEGER, before TEXT, after TEXT);
 CREATE TEMP TABLE trouble (url INTEGER PRIMARY KEY, status, error, verdict, since);
 CREATE TEMP TABLE broken (url INTEGER, page INTEGER, text TEXT)
 """
+_FEW = 20  # up to here, searching a page's links beats indexing them
 # Walks the index of URLs, so nothing is sorted.
 IN_URL_ORDER = "urls u CROSS JOIN state s ON s.url = u.id"
 CONTENT = "LEFT JOIN contents c ON c.id = s.content"
@@ -88,11 +89,14 @@ class Results:
         for page, blob, packed_texts in db.execute(
             "SELECT s.url, links, link_texts FROM state s JOIN links USING (content) WHERE followed"
         ):
-            if not troubled.isdisjoint(links := unpack(blob)):
-                pairs = reversed(list(zip(links, link_texts(packed_texts), strict=True)))
-                found = {url: text for url, text in pairs if url in troubled}
+            if found := troubled.intersection(links := unpack(blob)):
+                texts = link_texts(packed_texts)
+                by_url: Callable[[int], int] = links.index
+                if len(found) > _FEW:
+                    by_url = {url: at for at, url in reversed(list(enumerate(links)))}.__getitem__
                 db.executemany(
-                    "INSERT INTO broken VALUES (?, ?, ?)", [(u, page, t) for u, t in found.items()]
+                    "INSERT INTO broken VALUES (?, ?, ?)",
+                    [(url, page, texts[by_url(url)]) for url in found],
                 )
 
     def links(self) -> Iterator[str]:

@@ -4,12 +4,11 @@ import codecs
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import webencodings
-from lxml import etree
 
 from crawlarr.web.media import declared_charset
+from crawlarr.web.targets import TargetParser
 
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -37,29 +36,30 @@ def _inline(label: str) -> str | None:
 
 
 class _MetaFinder:
-    def __init__(self) -> None:
-        self._found: str | None = None
+    found: str | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag != "meta" or self._found:
+        if tag != "meta" or self.found:
             return
         if "charset" in attributes:
-            self._found = _inline(attributes["charset"])
+            self.found = _inline(attributes["charset"])
         elif attributes.get("http-equiv", "").strip().lower() == "content-type":
-            self._found = _inline(declared_charset(attributes.get("content", "")))
+            self.found = _inline(declared_charset(attributes.get("content", "")))
 
-    def close(self) -> str | None:
-        found, self._found = self._found, None
-        return found
+    def close(self) -> None:
+        pass
+
+
+_META_PARSER = TargetParser(_MetaFinder, "iso-8859-1")
 
 
 def _from_meta(body: bytes) -> str | None:
+    _META_PARSER.target.found = None
     for size in _META_WINDOWS:
-        if b"charset" in (head := body[:size]).lower():
-            finder: Any = _MetaFinder()
-            parser = etree.HTMLParser(target=finder, encoding="iso-8859-1", huge_tree=True)
-            if found := etree.fromstring(head, parser):
-                return str(found)
+        if b"charset" in (head := body[:size]).lower() and (
+            found := _META_PARSER.parse(head).found
+        ):
+            return found
     return None
 
 

@@ -6,12 +6,10 @@ depth, and a tree of an enormous page would not fit in memory.
 
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any
-
-from lxml import etree
 
 from crawlarr import limits
 from crawlarr.web.attributes import refresh_target, says_noindex, srcset_urls
+from crawlarr.web.targets import TargetParser
 
 Attributes = Mapping[str, str]
 
@@ -50,7 +48,12 @@ def collapse(text: str, limit: int) -> str:
 class Markup:
     """What one page holds. References are as written, less their fragments."""
 
-    def __init__(self, with_assets: bool) -> None:
+    def __init__(self) -> None:
+        self._text: list[str] = []
+        self.data: Callable[[str], None] = self._text.append  # no Python frame per piece of text
+        self.reset(with_assets=False)
+
+    def reset(self, with_assets: bool) -> None:
         self.links: dict[str, str] = {}  # reference -> link text
         self.assets: dict[str, str] = {}
         self.too_many_links = False
@@ -65,21 +68,12 @@ class Markup:
         self.text_size = 0
 
         self._with_assets = with_assets
-        self._text: list[str] = []
-        self.data: Callable[[str], None] = self._text.append  # no Python frame per piece of text
+        self._text.clear()
         self._open: list[tuple[str, int]] = []
         self._link: str | None = None
-        self._link_start = 0
+        self._link_start, self._link_label = 0, ""
         self._main: list[str] | None = None
         self._inert = self._foreign = self._in_main = 0
-
-    @classmethod
-    def parse(cls, utf8: bytes, with_assets: bool) -> "Markup":
-        markup = cls(with_assets)
-        target: Any = markup  # the stubs want every callback, and each one costs time
-        parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
-        etree.fromstring(utf8 or b" ", parser)
-        return markup
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "a":
@@ -90,7 +84,7 @@ class Markup:
                 reference = reference.partition("#")[0]
                 if not self.links.get(reference):
                     self._link, self._link_start = reference, len(self._text)
-                    self._add(self.links, reference, attributes.get("aria-label", ""))
+                    self._link_label = attributes.get("aria-label", "")
         elif tag in _NOTABLE:
             if not self._inert:
                 self._read(tag, attributes)
@@ -133,26 +127,24 @@ class Markup:
         if tag == "title" and self.title is None and not self._foreign:
             self.title = collapse("".join(self._text[start:]), limits.TITLE_LENGTH)
         elif tag == "h1" and not self.h1:
-            self.h1 = self._text_from(start, limits.TITLE_LENGTH)
+            self.h1 = collapse(
+                "".join(self._text[start : start + _TEXT_PIECES]), limits.TITLE_LENGTH
+            )
         elif tag == "main" and not self._in_main:
             self._main = self._main or []
             self._main += self._text[start:]
 
-    def _text_from(self, start: int, limit: int) -> str:
-        return collapse("".join(self._text[start : start + _TEXT_PIECES]), limit)
-
     def _end_link(self, reference: str) -> None:
         self._link = None
-        text = self._text_from(self._link_start, limits.LINK_TEXT_LENGTH)
-        if text and reference in self.links:
-            self.links[reference] = text
+        text = "".join(self._text[self._link_start : self._link_start + _TEXT_PIECES]).strip()
+        self._add(self.links, reference, text or self._link_label)
 
     def _add(self, found: dict[str, str], reference: str, text: str = "") -> None:
-        if len(found) < limits.LINKS_PER_PAGE or reference in found:
-            if not found.get(reference):
-                found[reference] = text and collapse(text, limits.LINK_TEXT_LENGTH)
-        else:
+        if len(found) >= limits.LINKS_PER_PAGE and reference not in found:
             self.too_many_links = True
+        elif not found.get(reference):
+            tidy = len(text) <= limits.LINK_TEXT_LENGTH and text.isprintable() and "  " not in text
+            found[reference] = text if tidy else collapse(text, limits.LINK_TEXT_LENGTH)
 
     def _read(self, tag: str, attributes: Attributes) -> None:
         if tag == "meta":
@@ -197,7 +189,7 @@ class Markup:
         if tag == "script":
             self.scripted |= kind in _SCRIPT_TYPES
         elif tag == "img" and self._link is not None:
-            self._add(self.links, self._link, alt)
+            self._link_label = self._link_label or alt
         if not self._with_assets or (tag == "input" and kind != "image"):
             return
         for name in _ASSET_SOURCES[tag]:
@@ -208,3 +200,12 @@ class Markup:
     def _add_asset(self, reference: str, text: str = "") -> None:
         if reference.strip() and not reference.startswith("data:"):
             self._add(self.assets, reference, text)
+
+
+_PARSER = TargetParser(Markup, "utf-8")
+
+
+def parse_markup(utf8: bytes, with_assets: bool) -> Markup:
+    """The result is good until this thread's next call."""
+    _PARSER.target.reset(with_assets)
+    return _PARSER.parse(utf8)

@@ -1,6 +1,7 @@
 """Media types: reading the header, sniffing the first bytes, and the labels in the output."""
 
 import re
+from functools import lru_cache
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 SNIFF_BYTES = 1024
@@ -126,6 +127,7 @@ def sniff(head: bytes, declared: str) -> str:
     return "text/plain" if head and not declared and not _BINARY.search(head) else declared
 
 
+@lru_cache(maxsize=256)
 def label(media_type: str | None) -> str:
     media_type = media_type or ""
     return _LABELS.get(media_type) or _SUFFIX_LABELS.get(media_type.partition("+")[2], "undefined")

@@ -11,7 +11,7 @@ from crawlarr.web import urls
 from crawlarr.web.attributes import header_canonical, says_noindex
 from crawlarr.web.charset import to_utf8
 from crawlarr.web.codings import Decoded
-from crawlarr.web.markup import Markup
+from crawlarr.web.markup import parse_markup
 
 # Raise it whenever the same bytes would give another Page: stored pages are then read again.
 PARSER_VERSION = 1
@@ -109,7 +109,7 @@ def read_page(document: Document, options: ReadOptions) -> Page:
     body = b"".join(decoded)
     size, whole = len(body), document.whole and not decoded.damage and not decoded.too_large
     body, codec = to_utf8(body, document.charset, whole)
-    markup = Markup.parse(body, options.assets)
+    markup = parse_markup(body, options.assets)
 
     resolver = _resolver(options)
     own_url = resolver.cleaner.clean(document.url)

@@ -11,7 +11,6 @@ from crawlarr.web.urls import Parts, split
 _PAGE_SUFFIX = re.compile(
     r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|jsf|cfml?|cgi|pl|do|action)$", re.IGNORECASE
 )
-_BUTTON_PATH = re.compile(r"^/cdn-cgi/|(?:logout|signout|/cart/add)/?$", re.IGNORECASE)
 _BUTTON_QUERY = re.compile(
     r"(?:^|[&;])(?:add-to-cart|remove_item|_wpnonce|replytocom|action=delete|action=logout)"
     r"(?:[=&;]|$)",
@@ -31,6 +30,14 @@ def base_folder(path: str) -> str:
     if _PAGE_SUFFIX.search(path):
         return path[: path.rindex("/") + 1]
     return path if path.endswith("/") else path + "/"
+
+
+def _presses_a_button(path: str, query: str) -> bool:
+    return (
+        path.startswith("/cdn-cgi/")
+        or path.removesuffix("/").endswith(("logout", "signout", "/cart/add"))
+        or bool(query and _BUTTON_QUERY.search(query))
+    )
 
 
 class Scope:
@@ -78,6 +85,6 @@ class Filters:
 
     def exclude(self, url: str, target: str) -> bool:
         path, _, query = target.partition("?")
-        if self._defaults and (_BUTTON_PATH.search(path) or _BUTTON_QUERY.search(query)):
+        if self._defaults and _presses_a_button(path.lower(), query):
             return True
         return bool(self._exclude) and self._exclude.match(url, target)

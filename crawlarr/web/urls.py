@@ -1,6 +1,7 @@
 """Resolve URLs as a browser does, and drop the parts that do not name a page."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -40,6 +41,7 @@ class Parts(NamedTuple):
         return self.target.partition("?")[0]
 
 
+@lru_cache(maxsize=512)  # each step of a request asks about the same URL
 def split(url: str) -> Parts:
     """Take apart a URL that `resolve` gave."""
     scheme, _, rest = url.partition("://")

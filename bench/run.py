@@ -1,0 +1,172 @@
+"""The benchmark. docs/performance.md has the method."""
+
+import itertools
+import json
+import shutil
+import sqlite3
+import statistics
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from measure import measure, median
+from sites import Generated, generated, nginx
+
+HERE = Path(__file__).parent.absolute()
+CRAWLARR = Path(sys.executable).parent / "crawlarr"
+PEER_PYTHON = HERE.parent / ".bench/bin/python"
+JDK = Path("/usr/share/doc/openjdk-17-jre-headless/api")
+ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
+
+
+def crawlarr(url, *options):
+    unpaced = ("--delay=0", "--concurrency=16", "--match-type=SAME_HOST", "--max-pages=2000000")
+    return [CRAWLARR, "run", url, "-o", "out", *unpaced, *options]
+
+
+def emptied(folder):
+    shutil.rmtree(folder / "work", ignore_errors=True)
+    (folder / "work").mkdir()
+    return folder / "work"
+
+
+def pages(work):
+    return json.loads((work / "out/summary.json").read_text())["counts"]["pages"]
+
+
+def need(*things):
+    if not all(
+        thing.exists() if isinstance(thing, Path) else shutil.which(thing) for thing in things
+    ):
+        raise SystemExit(
+            "First: apt-get install nginx-light openjdk-17-doc wget wget2 redis-server"
+        )
+
+
+def jdk(folder):
+    """The JDK's API documentation, first run"""
+    need(JDK, "nginx", "wget", "wget2")
+    with nginx(JDK, folder) as (url, take_log):
+        wget = ["-q", "-r", "-l", "inf", "-e", "robots=off"]
+        contenders = {
+            "Crawlarr": (3, crawlarr(url)),
+            "GNU Wget": (3, ["wget", *wget, "--follow-tags=a,area,frame,iframe", url]),
+            "wget2": (
+                3,
+                ["wget2", *wget[:2], "-l0", "--robots=off", "--spider", "--max-threads=16", url],
+            ),
+            "Scrapy": (1, [PEER_PYTHON, HERE / "peers/with_scrapy.py", url]),
+            "Crawlee": (1, [PEER_PYTHON, HERE / "peers/with_crawlee.py", url]),
+        }
+        costs, found = {name: [] for name in contenders}, {}
+        for turn in range(3):  # in turns, so that a slow minute of the machine hits all alike
+            for name, (runs, command) in contenders.items():
+                if runs == 3 or turn == 1:
+                    costs[name].append(measure(command, emptied(folder), exits=(0, 8)))
+                    found[name] = len({path for status, _, path in take_log() if status == "200"})
+    for name, each in costs.items():
+        ratio = median(each).seconds / median(costs["Crawlarr"]).seconds
+        print(f"{name:10} {median(each)} {found[name]:7,} URLs {ratio:6.2f} times Crawlarr's time")
+
+
+def again(folder):
+    """The JDK's API documentation, second run"""
+    need(JDK, "nginx")
+    work = emptied(folder)
+    with nginx(JDK, folder) as (url, take_log):
+        measure(crawlarr(url), work)
+        first = sum(int(size) for _, size, _ in take_log())
+        with closing(sqlite3.connect(work / "out/.crawlarr/crawlarr.db")) as db:
+            rows = db.execute(
+                "SELECT u.url, etag, last_modified FROM cache JOIN urls u ON id = cache.url"
+            )
+            known = {
+                u: {"If-None-Match": etag, "If-Modified-Since": date} for u, etag, date in rows
+            }
+        links = (work / "out/links.txt").read_text().split()
+        (work / "requests.json").write_text(json.dumps([(u, known.get(u, {})) for u in links]))
+        ours, bare = [], []
+        for _ in range(5):
+            bare.append(
+                measure([sys.executable, HERE / "peers/bare_aiohttp.py", "requests.json"], work)
+            )
+            take_log()
+            ours.append(measure(crawlarr(url), work))
+            second = sum(int(size) for _, size, _ in take_log())
+    print(f"Crawlarr     {median(ours)}  {second / first:.2%} of the first run's bytes")
+    print(f"bare aiohttp {median(bare)}  ratio {median(ours).seconds / median(bare).seconds:.2f}")
+
+
+def latency(folder):
+    """10,000 generated pages with 50 ms latency, at concurrency 16"""
+    for site in (Generated(10_000, 0.05), Generated(10_000, 0.05, 2)):
+        with generated(site) as origin:
+            cost = measure(crawlarr(origin + "/p/0"), work := emptied(folder))
+        limit = 16 / statistics.mean(map(site.wait, range(site.pages)))
+        name = "1% take 2 s" if site.slow_latency else "all alike"
+        print(
+            f"{name:12} {cost} {pages(work):,} pages  "
+            f"{pages(work) / cost.seconds / limit:.1%} of the limit"
+        )
+
+
+def pace(folder):
+    """delay: 100, as the server saw it"""
+    for site in (Generated(200), Generated(200, hosts=50)):
+        with generated(site) as origin:
+            cost = measure(
+                crawlarr(origin + "/hosts", "--delay=100", f"--match-type={ANYWHERE}"),
+                emptied(folder),
+            )
+            text = build_opener(ProxyHandler({})).open(origin + "/arrivals").read().decode()
+        hosts = [list(map(float, line.split())) for line in text.splitlines()]
+        shares = [0.1 * (len(times) - 1) / (times[-1] - times[0]) for times in hosts]
+        gap = min(b - a for times in hosts for a, b in itertools.pairwise(times))
+        print(
+            f"{len(hosts):2} hosts {cost}  {min(shares):.1%} to {max(shares):.1%} of the pace; "
+            f"least gap {gap * 1000:.1f} ms"
+        )
+
+
+def scale(folder):
+    """Generated sites with 50 links a page"""
+    for size in (100_000, 1_000_000):
+        with generated(Generated(size)) as origin:
+            cost = measure(crawlarr(origin + "/p/0"), work := emptied(folder))
+        print(f"{pages(work):9,} pages {cost} {cost.seconds / pages(work) * 1000:.3f} ms a page")
+
+
+def history(folder):
+    """30 runs of an unchanged site of 100,000 pages"""
+    work, sizes = emptied(folder), []
+    with generated(Generated(100_000)) as origin:
+        for _ in range(30):
+            measure(crawlarr(origin + "/p/0"), work)
+            sizes.append(sum(path.stat().st_size for path in (work / "out/.crawlarr").iterdir()))
+    print(f"{sizes[0] / 2**20:.1f} MB after the first, {sizes[-1] / 2**20:.1f} MB after the last")
+
+
+def start(folder):
+    """A crawl of one page"""
+    imports = [sys.executable, "-c", "import aiohttp, lxml.etree, pydantic, yaml, structlog"]
+    with generated(Generated(1)) as origin:
+        pairs = [
+            (measure(crawlarr(origin + "/p/0"), emptied(folder)), measure(imports, folder))
+            for _ in range(15)
+        ]
+    ours, floor = map(median, zip(*pairs, strict=True))
+    print(f"Crawlarr    {ours}\nthe imports {floor}  ratio {ours.seconds / floor.seconds:.2f}")
+
+
+SUITES = {suite.__name__: suite for suite in (start, jdk, again, latency, pace, scale, history)}
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    if unknown := set(sys.argv[1:]) - SUITES.keys():
+        raise SystemExit(f"no suite {unknown.pop()}; there are {', '.join(SUITES)}")
+    for name in sys.argv[1:] or SUITES:
+        print(f"\n{name}: {SUITES[name].__doc__}")
+        with tempfile.TemporaryDirectory(prefix="crawlarr-bench-") as temporary:
+            SUITES[name](Path(temporary))

@@ -1,0 +1,145 @@
+"""The sites that the benchmark crawls, all on loopback."""
+
+import asyncio
+import multiprocessing
+import socket
+import subprocess
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import uvloop
+
+NGINX = """
+daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors; events {{}}
+http {{
+    include /etc/nginx/mime.types; sendfile on; keepalive_requests 1000000;
+    log_format short '$status $bytes_sent $request_uri'; access_log {folder}/access short;
+    server {{ listen 127.0.0.1:{port}; root {root}; }}
+}}
+"""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(port):
+    for _ in range(200):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise SystemExit(f"nothing listens on port {port}")
+
+
+@contextmanager
+def nginx(root, folder):
+    """Gives its URL, and a function that takes the requests logged since its last call."""
+    port = free_port()
+    (folder / "nginx.conf").write_text(NGINX.format(folder=folder, port=port, root=root))
+
+    def take_log():
+        lines = (folder / "access").read_text().splitlines()
+        (folder / "access").write_text("")
+        return [line.split(" ", 2) for line in lines]
+
+    with subprocess.Popen(["nginx", "-c", folder / "nginx.conf"]) as server:
+        try:
+            wait_for(port)
+            yield f"http://127.0.0.1:{port}/", take_log
+        finally:
+            server.terminate()
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Each page links to its 10 children in a tree, and to 40 pages spread over the whole site."""
+
+    pages: int
+    latency: float = 0
+    slow_latency: float = 0  # of every hundredth page
+    hosts: int = 1
+
+    def wait(self, number):
+        return self.slow_latency if self.slow_latency and number % 100 == 99 else self.latency
+
+    def body(self, number):
+        children = range(10 * number + 1, 10 * number + 11)
+        spread = ((number * 7919 + step * 104729) * 2654435761 for step in range(40))
+        links = "".join(
+            f'<li><a href="/p/{n % self.pages}">Page {n % self.pages}</a>'
+            for n in (*children, *spread)
+        )
+        return (
+            f"<!DOCTYPE html><title>Page {number}</title><main><h1>Page "
+            f"{number}</h1><ul>{links}</ul></main>"
+        )
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self, site, arrivals):
+        self.site, self.arrivals = site, arrivals
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self.host, self.port = transport.get_extra_info("sockname")
+
+    def data_received(self, request):
+        path = request.split(b" ", 2)[1].decode()
+        status, body, wait = "200 OK", "", 0
+        if path == "/arrivals":
+            body = "\n".join(" ".join(map(str, times)) for times in self.arrivals.values())
+        elif path == "/hosts":
+            body = "".join(
+                f'<a href="http://{h}:{self.port}/p/0"></a>' for h in addresses(self.site)
+            )
+        elif path.startswith("/p/"):
+            if self.site.pages <= 1000:
+                self.arrivals[self.host].append(time.monotonic())
+            wait = self.site.wait(int(path[3:]))
+            if b"If-None-Match" in request:
+                status = "304 Not Modified"
+            else:
+                body = self.site.body(int(path[3:]))
+        else:
+            status = "404 Not Found"
+        answer = (
+            f'HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\nETag: "1"\r\n'
+            f"Content-Length: {len(body)}\r\n\r\n{body}"
+        ).encode()
+        if wait:
+            asyncio.get_running_loop().call_later(wait, self.transport.write, answer)
+        else:
+            self.transport.write(answer)
+
+
+def addresses(site):
+    return [f"127.0.0.{n + 1}" for n in range(site.hosts)]
+
+
+def _serve(site, port):
+    async def serve():
+        arrivals = defaultdict(list)
+        await asyncio.get_running_loop().create_server(
+            lambda: _Connection(site, arrivals), addresses(site), port
+        )
+        await asyncio.Future()
+
+    uvloop.run(serve())
+
+
+@contextmanager
+def generated(site):
+    port = free_port()
+    server = multiprocessing.Process(target=_serve, args=(site, port))
+    server.start()
+    try:
+        wait_for(port)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.join()
