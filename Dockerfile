@@ -7,17 +7,33 @@ ARG PIP_FIND_LINKS=
 COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY crawlarr /source/crawlarr
 RUN python3 -m venv /opt/crawlarr \
-    && /opt/crawlarr/bin/pip install --no-cache-dir -c /source/constraints.txt '/source[apprise]'
+    && /opt/crawlarr/bin/pip install --no-cache-dir -c /source/constraints.txt '/source[apprise,fleet]'
 
-FROM ${BASE} AS runtime
-COPY --from=build /opt/crawlarr /opt/crawlarr
+FROM build AS build-render
+ARG PIP_NO_INDEX=0
+ARG PIP_FIND_LINKS=
+RUN /opt/crawlarr/bin/pip install --no-cache-dir -c /source/constraints.txt '/source[render]'
+
+FROM ${BASE} AS empty
 # A new named volume takes this mode, so that it works under any user.
 RUN mkdir /config && mkdir -m 1777 /data
 # SQLite sorts large sites in temporary files, and the root may be read-only.
 ENV PATH=/opt/crawlarr/bin:$PATH CRAWLARR_OUTPUT_DIR=/data SQLITE_TMPDIR=/data
 WORKDIR /config
-USER 1000:1000
 # The first success ends the start period early.
 HEALTHCHECK --interval=1m --timeout=30s --start-period=24h CMD ["crawlarr", "status", "--check"]
 ENTRYPOINT ["crawlarr"]
 CMD ["daemon"]
+
+# With a browser, for `render`: build with --target render.
+FROM empty AS render
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends chromium-headless-shell \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build-render /opt/crawlarr /opt/crawlarr
+ENV TMPDIR=/data
+USER 1000:1000
+
+FROM empty AS runtime
+COPY --from=build /opt/crawlarr /opt/crawlarr
+USER 1000:1000

@@ -33,7 +33,7 @@ bench: .venv/installed-dev .bench/installed ## SUITES="jdk pace" picks some
 lock: ## Pin the newest versions of everything in constraints.txt
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e '.[dev,apprise]'
+	$(BIN)/pip install -q -e '.[dev]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
@@ -42,5 +42,5 @@ lock: ## Pin the newest versions of everything in constraints.txt
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev,apprise]'
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@

@@ -58,6 +58,14 @@ assets: false
 ## false ignores robots.txt, for your own staging site.
 # robots: true
 
+## Run pages' JavaScript in Chromium: never, auto (pages that look like an empty shell) or
+## always. Needs the `render` extra.
+# render: never
+
+## The Chromium for render, when it is not on PATH or installed by Playwright. For
+## example:
+# browserPath: /opt/chromium/chrome
+
 ## Requests in flight per host.
 # concurrency: 8
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import psutil
 
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")}
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -20,20 +22,20 @@ class Cost(NamedTuple):
         return f"{self.seconds:7.2f} s {self.cpu:7.2f} s CPU {self.megabytes:5.0f} MB"
 
 
-def measure(command, folder, exits=(0,)):
-    env = {k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")}
-    done, peak = threading.Event(), 0
+def measure(command, folder, exits=(0,), samples=None):
+    """`samples` is a list that gets the memory in MB, five times a second."""
+    done, samples = threading.Event(), [] if samples is None else samples
 
     def watch(root):
-        nonlocal peak
         while not done.wait(0.2):
             with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [root, *root.children(True)]))
+                family = [root, *root.children(recursive=True)]
+                samples.append(sum(each.memory_info().rss for each in family) / 2**20)
 
     with open(folder / "log", "w") as log:
         started = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log
+            list(map(str, command)), cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log
         )
         threading.Thread(target=watch, args=(psutil.Process(process.pid),)).start()
         _, status, usage = os.wait4(process.pid, 0)
@@ -42,7 +44,7 @@ def measure(command, folder, exits=(0,)):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in exits:
         raise SystemExit(f"{command} failed:\n{(folder / 'log').read_text()[-2000:]}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024) / 2**20)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, max([*samples, usage.ru_maxrss / 1024]))
 
 
 def median(costs):

@@ -36,6 +36,10 @@ def pages(work):
     return json.loads((work / "out/summary.json").read_text())["counts"]["pages"]
 
 
+def main_files(output):
+    return tuple((output / name).read_bytes() for name in ("links.txt", "sitemap.csv"))
+
+
 def need(*things):
     if not all(
         thing.exists() if isinstance(thing, Path) else shutil.which(thing) for thing in things
@@ -160,7 +164,35 @@ def start(folder):
     print(f"Crawlarr    {ours}\nthe imports {floor}  ratio {ours.seconds / floor.seconds:.2f}")
 
 
-SUITES = {suite.__name__: suite for suite in (start, jdk, again, latency, pace, scale, history)}
+def auto(folder):
+    """render: auto on the JDK's API documentation, which is static"""
+    need(JDK, "nginx")
+    costs, files = {"never": [], "auto": []}, set()
+    with nginx(JDK, folder) as (url, _):
+        for mode in list(costs) * 3:
+            work = emptied(folder)
+            costs[mode].append(measure(crawlarr(url, f"--set=render={mode}"), work))
+            files.add(main_files(work / "out"))
+    for mode, each in costs.items():
+        print(f"{mode:6} {median(each)}")
+    print("the same files" if len(files) == 1 else "THE FILES DIFFER")
+
+
+def render(folder):
+    """1,000 generated pages that fetch their links, in Chromium"""
+    work, samples = emptied(folder), []
+    with generated(Generated(1000, scripted=True)) as origin:
+        cost = measure(crawlarr(origin + "/p/0", "--set=render=auto"), work, samples=samples)
+    fifth = len(samples) // 5
+    levels = (statistics.median(samples[n * fifth : (n + 1) * fifth]) for n in range(5))
+    print(f"{pages(work):,} pages {cost}")
+    print("median MB in each fifth of the run:", *(f"{level:.0f}" for level in levels))
+
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (start, jdk, again, latency, pace, scale, history, auto, render)
+}
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)

@@ -19,6 +19,9 @@ http {{
     server {{ listen 127.0.0.1:{port}; root {root}; }}
 }}
 """
+SHELL = """<!DOCTYPE html><div id=root></div><script>
+fetch("/data" + location.pathname).then(answer => answer.text()).then(text => root.innerHTML = text)
+</script>"""
 
 
 def free_port():
@@ -63,6 +66,7 @@ class Generated:
     latency: float = 0
     slow_latency: float = 0  # of every hundredth page
     hosts: int = 1
+    scripted: bool = False  # each page is a shell that fetches its links
 
     def wait(self, number):
         return self.slow_latency if self.slow_latency and number % 100 == 99 else self.latency
@@ -97,6 +101,10 @@ class _Connection(asyncio.Protocol):
             body = "".join(
                 f'<a href="http://{h}:{self.port}/p/0"></a>' for h in addresses(self.site)
             )
+        elif path.startswith("/data/p/"):
+            body = self.site.body(int(path[8:]))
+        elif path.startswith("/p/") and self.site.scripted:
+            body = SHELL
         elif path.startswith("/p/"):
             if self.site.pages <= 1000:
                 self.arrivals[self.host].append(time.monotonic())

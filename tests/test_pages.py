@@ -230,3 +230,27 @@ def test_no_bytes_make_the_page_reader_raise(body, charset, coding):
     page = read(body, assets=True, charset=charset, codings=coding)
     assert len(link_texts(page.link_texts)) == max(len(page.links), 1)
     assert isinstance(media.sniff(body, ""), str)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_shell"),
+    [
+        ("<div id=x></div><script src=a.js></script><noscript>Turn it on</noscript>", True),
+        (
+            "<nav><a href=/>Home</a></nav><div class=a id='root'>Loading…</div><script></script>",
+            True,
+        ),
+        ("<a href=/help>Help</a><app-root></app-root><script type=module></script>", True),
+        ("<div id=root><a href=/a>A</a></div><script></script>", False),
+        ("<a href=/a>A</a><div id=app-banner></div><script></script>", False),
+        ("<div id=root></div><script type=application/ld+json></script>", False),
+        ("<div id=root></div><script></script>" + "Plenty of text. " * 20, False),
+    ],
+)
+def test_a_script_shell_is_told_from_a_small_page(body, is_shell):
+    assert read(body).shell is is_shell
+
+
+def test_links_in_a_declared_shadow_root_count():
+    body = "<p><template shadowrootmode=open><template><a href=/no></a></template><a href=/yes>"
+    assert links(body) == ["/yes"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from crawlarr.config.browser import INSTALL_BROWSER, find_browser
 from crawlarr.config.models import Site
 
 
@@ -14,3 +15,10 @@ def missing(site: Site) -> Iterator[tuple[str, str]]:
     """Each key that cannot work on this machine, with the remedy."""
     if site.notify and site.notify.apprise and not find_spec("apprise"):
         yield "notify", _install("apprise")
+    if site.render != "never":
+        if not find_spec("playwright"):
+            yield "render", _install("render")
+        if site.browser_path and not find_browser(site.browser_path):
+            yield "browserPath", f"{site.browser_path} is no program; mend it, or {INSTALL_BROWSER}"
+        elif not find_browser(site.browser_path):
+            yield "render", f"no Chromium was found; set browserPath, or {INSTALL_BROWSER}"

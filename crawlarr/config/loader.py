@@ -18,7 +18,7 @@ from crawlarr.web import urls
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
-_PATH_KEYS = ("outputDir", "stateDir", "caFile")
+_PATH_KEYS = ("outputDir", "stateDir", "caFile", "browserPath")
 _NESTED: dict[str, type[Model]] = {"auth": Auth, "notify": Notify}
 _SETTINGS = [key for key in Site.keys() if key != "name"]  # noqa: SIM118
 

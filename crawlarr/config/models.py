@@ -38,6 +38,7 @@ class Change(StrEnum):
 RUN_EVENTS = ("failed", "held", "recovered")
 _EVENTS = [*RUN_EVENTS, *map(str, Change)]
 _FAIL_ON = ["broken", *map(str, Change)]
+_RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
 
 
@@ -170,6 +171,18 @@ class Site(Model):
         examples=[["sort", "ref_*"]],
     )
     robots: Flag = Field(True, description="false ignores robots.txt, for your own staging site.")
+    render: Annotated[
+        str, _Read(values.choice(_RENDER_MODES)), _schema({"enum": _RENDER_MODES})
+    ] = Field(
+        "never",
+        description="Run pages' JavaScript in Chromium: never, auto (pages that look like an "
+        "empty shell) or always. Needs the `render` extra.",
+    )
+    browser_path: OptionalPath = Field(
+        None,
+        description="The Chromium for render, when it is not on PATH or installed by Playwright.",
+        examples=["/opt/chromium/chrome"],
+    )
     concurrency: Connections = Field(8, description="Requests in flight per host.")
     max_connections: Connections = Field(64, description="Requests in flight over all hosts.")
     timeout: Annotated[float, _Read(values.duration()), _AS_DURATION, _schema("number")] = Field(
@@ -297,7 +310,7 @@ class Site(Model):
 
 
 _SCOPE_FIELDS = {
-    *("base_url", "match_type", "sitemap", "robots", "assets"),
+    *("base_url", "match_type", "sitemap", "robots", "assets", "render"),
     *("include", "exclude", "default_excludes", "keep_query", "ignore_params"),
     *("max_hops", "depth_limit", "max_pages", "max_query_variants"),
 }

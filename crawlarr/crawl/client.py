@@ -95,8 +95,12 @@ class Client:
                 return Response(request.url, fault=Fault.NOT_TRIED, error=NOT_TRIED)
             try:
                 started = time.monotonic()
+                if request.for_script:
+                    request.for_script()
                 response = await self._fetcher.fetch(request)
-                if pause := host.health.observe(response, started, time.monotonic()):
+                # One page's failing requests must not get its whole host given up.
+                counts = response.is_throttled or not request.for_script
+                if counts and (pause := host.health.observe(response, started, time.monotonic())):
                     await self._paces.pause(name, pause)
             finally:
                 self._connections.release()

@@ -20,6 +20,8 @@ from crawlarr.crawl.origins import Origins, unreadable
 from crawlarr.crawl.pacing import Paces
 from crawlarr.crawl.parsing import Parser
 from crawlarr.crawl.progress import Progress
+from crawlarr.crawl.render import Rendering
+from crawlarr.crawl.render.loader import Loader
 from crawlarr.crawl.visitor import Visitor, read_options
 from crawlarr.crawl.walk import CookieWalls, Walk
 from crawlarr.errors import CrawlarrError
@@ -51,8 +53,19 @@ class Crawler:
         self._client = client = Client(site, self._fetcher, paces, progress)
         self._origins = origins = Origins(site, client, self._network, progress)
         self._parser = Parser(read_options(site))
+        self._rendering = Rendering(
+            site, Loader(client, origins), self._scope, self._fetcher.cookies, progress
+        )
         self._visitor = Visitor(
-            site, client, origins, self._parser, store.answers, ids, progress, fresh
+            site,
+            client,
+            origins,
+            self._parser,
+            self._rendering,
+            store.answers,
+            ids,
+            progress,
+            fresh,
         )
         self._discovery = Discovery(site, client, origins, store.answers, ids, progress)
         self._dispatcher = Dispatcher(site, Queue(store.db), store.answers, progress)
@@ -65,6 +78,7 @@ class Crawler:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._fetcher.close)
             stack.push_async_callback(self._parser.close)
+            stack.push_async_callback(self._rendering.close)
             await self._network.judge_base()
             # A resumed run asks again: the site may be down by now, and its cookies are needed.
             for url, _ in list(self._answers.chain(self._base, limits.REDIRECTS)):

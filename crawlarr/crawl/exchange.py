@@ -1,13 +1,15 @@
 """One request and its answer, as the parts of the crawl pass them around."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 from functools import lru_cache
 
 from multidict import CIMultiDict, CIMultiDictProxy
+
+from crawlarr.web.pages import Document
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
@@ -37,6 +39,10 @@ class Request:
     want: Want
     limit: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
+    method: str = "GET"
+    body: bytes | None = None
+    # Set when a rendered page asks for it. It is called when the wait in line is over.
+    for_script: Callable[[], None] | None = None
 
 
 @dataclass(slots=True)
@@ -97,6 +103,13 @@ class Response:
         until = http_time(value)
         # Against the server's own clock, which may not agree with ours.
         return None if until is None else until - (http_time(self.header("Date")) or now)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    document: Document | None
+    error: str | None = None
+    again: bool = False
 
 
 @lru_cache(maxsize=256)

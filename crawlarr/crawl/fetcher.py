@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 import aiohttp
+from multidict import CIMultiDict
 from yarl import URL
 
 from crawlarr import limits
@@ -66,13 +67,19 @@ class Fetcher:
         proxy = self._network.proxy_for(url)
         headers = request.headers
         if self._credentials and self._is_trusted(url):
-            headers = {**headers, **self._credentials}
+            headers = CIMultiDict(headers)
+            headers.update(self._credentials)
         started = time.monotonic()
         try:
             async with (
                 asyncio.timeout(self._site.timeout),
-                self._session(proxy is not None).get(
-                    _exactly(url), headers=headers, proxy=proxy, allow_redirects=False
+                self._session(proxy is not None).request(
+                    request.method,
+                    _exactly(url),
+                    data=request.body,
+                    headers=headers,
+                    proxy=proxy,
+                    allow_redirects=False,
                 ) as answer,
             ):
                 response.seconds = time.monotonic() - started

@@ -9,15 +9,16 @@ import structlog
 from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.crawl.client import Client, is_worth_retrying
-from crawlarr.crawl.exchange import Fault, Request, Response, Want, http_time
+from crawlarr.crawl.exchange import Fault, Rendered, Request, Response, Want, http_time
 from crawlarr.crawl.origins import Origins
 from crawlarr.crawl.parsing import Parser, UnreadablePageError
 from crawlarr.crawl.progress import Progress
+from crawlarr.crawl.render import Rendering
 from crawlarr.store.answers import Answers
 from crawlarr.store.records import BROKEN, LIVE, REDIRECT, UNVERIFIED, Answer, Cached
 from crawlarr.store.urls import Urls
 from crawlarr.web import media, urls
-from crawlarr.web.pages import PARSER_VERSION, Document, ReadOptions, too_large
+from crawlarr.web.pages import PARSER_VERSION, Document, Page, ReadOptions, too_large
 
 log = structlog.get_logger()
 _LONGEST_VALIDATOR = 1024
@@ -34,6 +35,7 @@ class Visitor:
         client: Client,
         origins: Origins,
         parser: Parser,
+        rendering: Rendering,
         answers: Answers,
         ids: Urls,
         progress: Progress,
@@ -41,6 +43,7 @@ class Visitor:
     ) -> None:
         self._site, self._client, self._origins, self._parser = site, client, origins, parser
         self._answers, self._ids, self._progress, self._fresh = answers, ids, progress, fresh
+        self._rendering = rendering
         self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
         self._reader = str(PARSER_VERSION)
         # Headers may change what a site serves. Sixteen bits notice that, and betray no secret.
@@ -50,7 +53,7 @@ class Visitor:
             site.auth and site.auth.username,
             zlib.crc32(repr(headers).encode()) >> 16,
         )
-        recipe = repr((self._reader, read_options(site), asker))
+        recipe = repr((self._reader, read_options(site), asker, site.render))
         self._recipe = hashlib.sha256(recipe.encode()).hexdigest()[:8]
         self.last_failure: Response | None = None
 
@@ -138,6 +141,7 @@ class Visitor:
     ) -> Answer:
         cached = Cached(self._recipe, *_validators(response), None, response.media_type, None, None)
         error, partial = response.error, response.fault is not None
+        rendered = None
         if response.media_type in media.HTML_TYPES:
             document = _document(response)
             body_hash = _hash(document)
@@ -147,7 +151,7 @@ class Visitor:
                 )
             else:
                 try:
-                    page = await self._parser.read(document)
+                    page, rendered = await self._page(response, document)
                 except UnreadablePageError as unreadable:
                     return _live(response, cached, response.status)._replace(
                         error=str(unreadable), partial=True
@@ -156,19 +160,34 @@ class Visitor:
                     error = too_large(self._site.max_page_size)
                 else:
                     error, partial = error or page.damage or page.cut, partial or bool(page.damage)
+                whole = not (error or (rendered and rendered.error))
+                reader = f"{self._reader} rendered" if rendered else self._reader
                 content = self._answers.save_page(
-                    page, self._reader, not error, earlier.content if earlier else None
+                    page, reader, whole, earlier.content if earlier else None
                 )
                 cached = cached._replace(body_hash=body_hash, content=content, size=page.size)
         elif (length := response.header("Content-Length")).isascii() and length.isdigit():
             cached = cached._replace(size=None if response.codings else int(length[:18]))
         answer = _live(response, cached, response.status)
-        if error or response.status != 200:  # a 304 could not bring these back
+        if error or rendered or response.status != 200:  # a 304 could not bring these back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
         self._answers.save_cached(url, cached)
         if partial:
             error = f"arrived in part: {error}"
-        return answer._replace(error=error, partial=partial, again=response.may_pass)
+        if rendered and rendered.error:
+            error, partial = error or rendered.error, True
+        again = response.may_pass or bool(rendered and rendered.again)
+        return answer._replace(error=error, partial=partial, again=again)
+
+    async def _page(self, response: Response, document: Document) -> tuple[Page, Rendered | None]:
+        served = await self._parser.read(document)
+        if not self._rendering.is_wanted_for(served):
+            return served, None
+        rendered = await self._rendering.render(response, document)
+        if rendered.document is None:
+            return served, rendered
+        page = await self._parser.read(rendered.document)
+        return page._replace(size=served.size, damage=served.damage), rendered
 
 
 def _milliseconds(response: Response) -> int | None:

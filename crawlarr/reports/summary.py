@@ -66,6 +66,11 @@ def _hints(
             f"such as {results.example_skipped(records.SCOPE)}. If they belong to the site, "
             f"shorten baseUrl or widen matchType (now {site.match_type})."
         )
+    if (shells := counts["scriptShells"]) and site.render == "never":
+        yield (
+            f"{counted(shells, 'page')} {'looks' if shells == 1 else 'look'} like an empty script "
+            "shell, so links that JavaScript builds are missing. Set `render: auto` to find them."
+        )
     if traps := reasons.get(records.TRAP):
         yield (
             f"Left out {counted(traps, 'URL')} that look like a trap, such as "

@@ -116,27 +116,40 @@ def _vendor_characters(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("crawlarr-vendor", _vendor_characters)
 
 
-def to_utf8(body: bytes, header_label: str, whole: bool = True) -> tuple[bytes, str]:
-    """The page as valid UTF-8, and the Python codec in which its links' queries are written."""
-    name, body = marked_encoding(body)
-    name = (
-        name
+def encoding_of(body: bytes, header_label: str, whole: bool) -> str:
+    return (
+        marked_encoding(body[:4])[0]
         or _lookup(header_label)
         or _from_meta(body)
         or xml_encoding(body)
         or _guess(body, whole)
     )
+
+
+def query_codec(name: str) -> str:
+    """The Python codec in which a page of this encoding writes its links' queries."""
+    unfit = name in ("replacement", "x-user-defined", "utf-16le", "utf-16be")
+    return "utf-8" if unfit else python_codec(name)
+
+
+def to_utf8(body: bytes, header_label: str, whole: bool = True) -> tuple[bytes, str]:
+    """The page as valid UTF-8, and its `query_codec`."""
+    name = encoding_of(body, header_label, whole)
+    return _as_utf8(marked_encoding(body)[1], name), query_codec(name)
+
+
+def _as_utf8(body: bytes, name: str) -> bytes:
     if name == "replacement":
-        return "\ufffd".encode(), "utf-8"
+        return "\ufffd".encode()
     if name == "x-user-defined":
-        return str(webencodings.decode(body, name)[0]).encode(), "utf-8"
+        return str(webencodings.decode(body, name)[0]).encode()
     codec = python_codec(name)
     if name.startswith("utf-16"):
-        return body.decode(codec, "replace").encode(), "utf-8"
+        return body.decode(codec, "replace").encode()
     if name != "iso-2022-jp" and body.isascii():
-        return body, codec
+        return body
     if name.startswith("windows-"):
         table = _windows_table(name)
-        return codecs.charmap_decode(body, "replace", table)[0].encode(), codec
+        return codecs.charmap_decode(body, "replace", table)[0].encode()
     errors = "crawlarr-vendor" if codec in ("gb18030", "euc_jp", "big5hkscs") else "replace"
-    return body.decode(codec, errors).encode(), codec
+    return body.decode(codec, errors).encode()

@@ -88,7 +88,10 @@ class Markup:
         elif tag in _NOTABLE:
             if not self._inert:
                 self._read(tag, attributes)
-            if tag in _SPANS:
+            # A shadow root is written as a template, but it is shown.
+            if tag in _SPANS and (
+                tag != "template" or self._inert or "shadowrootmode" not in attributes
+            ):
                 self._open.append((tag, len(self._text)))
                 self._count(tag, 1)
 

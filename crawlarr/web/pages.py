@@ -1,6 +1,7 @@
 """From a page's bytes to the record that is stored of it."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,6 +18,12 @@ from crawlarr.web.markup import parse_markup
 PARSER_VERSION = 1
 
 _SHELL_TEXT_BYTES = 200
+# Where the common frameworks put an app, while it holds no more than a word on loading.
+_EMPTY_MOUNT = re.compile(
+    rb"""<(?:app-root|(?:div|main)\s[^<>]{0,200}?\bid=["']?(?:root|app|__next|__nuxt|___gatsby)"""
+    rb"""(?![\w-]))[^<>]{0,200}>[^<]{0,200}</""",
+    re.IGNORECASE,
+)
 _CACHED_LINK_BYTES = 4 * limits.MB
 
 
@@ -37,6 +44,7 @@ class Document(NamedTuple):
     robots_header: str = ""
     link_header: str = ""
     whole: bool = True
+    query_codec: str = ""  # set on a rendered DOM, which has lost the page's own encoding
 
 
 class Page(NamedTuple):
@@ -109,6 +117,7 @@ def read_page(document: Document, options: ReadOptions) -> Page:
     body = b"".join(decoded)
     size, whole = len(body), document.whole and not decoded.damage and not decoded.too_large
     body, codec = to_utf8(body, document.charset, whole)
+    codec = document.query_codec or codec
     markup = parse_markup(body, options.assets)
 
     resolver = _resolver(options)
@@ -121,8 +130,15 @@ def read_page(document: Document, options: ReadOptions) -> Page:
     embedded, all_assets = resolver.resolve_all(base, codec, markup.assets)
     links.pop(own_url, None)
     host = urls.split(own_url).host
-    shell = markup.scripted and markup.text_size < _SHELL_TEXT_BYTES
-    shell = shell and not any(urls.split(link).host == host for link in links)
+    shell = (
+        markup.scripted
+        and markup.text_size < _SHELL_TEXT_BYTES
+        and not document.query_codec
+        and (
+            all(urls.split(link).host != host for link in links)
+            or _EMPTY_MOUNT.search(body) is not None
+        )
+    )
     assets = {}
     for url, text in embedded.items():
         if urls.split(url).host == host:

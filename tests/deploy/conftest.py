@@ -33,7 +33,7 @@ def debian():
 @pytest.fixture(scope="session")
 def wheels():
     folder = CACHE / "wheels"
-    wanted = ["-c", ROOT / "constraints.txt", f"{ROOT}[apprise]", "hatchling"]
+    wanted = ["-c", ROOT / "constraints.txt", f"{ROOT}[apprise,fleet,render]", "hatchling"]
     target = ["--python-version=3.11", "--only-binary=:all:"]
     subprocess.check_call(
         [sys.executable, "-m", "pip", "download", "-q", "-d", folder, *target, *wanted]

@@ -25,15 +25,19 @@ def podman(*arguments, exit=0, **options):
     return done.stdout + done.stderr
 
 
+def build(wheels, *options):
+    podman(
+        *("build", "--format=docker", "--isolation=chroot", "--network=host", "--layers=false"),
+        *("-v", f"{wheels}:/wheels:ro", "--build-arg=PIP_NO_INDEX=1"),
+        *("--build-arg=PIP_FIND_LINKS=/wheels", f"--build-arg=BASE={BASE}", *options, ROOT),
+    )
+
+
 @pytest.fixture(scope="module", autouse=True)
 def image(debian, wheels):
     with subprocess.Popen(["tar", "-C", debian, "-c", "."], stdout=subprocess.PIPE) as tar:
         podman("import", "--change", "ENV PATH=/usr/sbin:/usr/bin", "-", BASE, stdin=tar.stdout)
-    podman(
-        *("build", "--format=docker", "--isolation=chroot", "--network=host", "--layers=false"),
-        *("-v", f"{wheels}:/wheels:ro", "--build-arg=PIP_NO_INDEX=1"),
-        *("--build-arg=PIP_FIND_LINKS=/wheels", f"--build-arg=BASE={BASE}", "-t", IMAGE, ROOT),
-    )
+    build(wheels, "-t", IMAGE)
     yield
     podman("rm", "--all", "--force")
     podman("rmi", "--all", "--force")
@@ -75,3 +79,14 @@ def test_a_missing_mount_says_what_to_do(project, mounts):
     assert "cannot write to /data" in podman(*RUN, "--rm", mounts[0], IMAGE, exit=1)
     project.output.chmod(0o755)
     assert "chown 4321 /data" in podman(*RUN, "--rm", *mounts, IMAGE, "run", exit=1)
+
+
+def test_only_the_render_target_has_a_browser(project, site, mounts, wheels):
+    site.routes["/a"] = page(head="<script>document.title = 'Ran'</script>")
+    project.configure(render="always")
+    said = podman(*RUN, "--rm", *mounts, IMAGE, "run", exit=2)
+    assert "pip install '.[render]'" in said
+    assert "no Chromium was found" in said
+    build(wheels, "--target=render", "-t", f"{IMAGE}-render")
+    podman(*RUN, "--rm", *mounts, f"{IMAGE}-render", "run")
+    assert project.titles == {"/": "Page", "/a": "Ran"}

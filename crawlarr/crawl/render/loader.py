@@ -1,0 +1,68 @@
+"""Fetch what a page's scripts ask for, through the crawl's own client.
+
+So the pace, robots.txt, the proxy, TLS, the private-address rule and the rule on credentials are
+those of every other request.
+"""
+
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
+
+from crawlarr import limits
+from crawlarr.crawl.client import Client
+from crawlarr.crawl.exchange import Request, Response
+from crawlarr.crawl.origins import Origins
+from crawlarr.web.codings import Decoded
+
+
+@dataclass(frozen=True)
+class Resource:
+    response: Response
+    body: bytes = b""
+    error: str | None = None  # why the browser cannot have it
+
+
+def unpacked(response: Response, limit: int) -> Resource:
+    decoded = Decoded(response.body, response.codings, limit, unzip=False)
+    body = b"".join(decoded)
+    error = "larger than maxPageSize" if response.too_large or decoded.too_large else None
+    return Resource(replace(response, body=[]), body, response.error or error or decoded.damage)
+
+
+class Loader:
+    def __init__(self, client: Client, origins: Origins) -> None:
+        self._client, self._origins = client, origins
+        self._shared: OrderedDict[str, Resource] = OrderedDict()
+        self._shared_bytes = 0
+        self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def load(self, request: Request) -> Resource:
+        if refused := await self._origins.refusal(request.url):
+            return Resource(refused, error=refused.error)
+        retries = 0 if request.method == "POST" else None
+        return unpacked(await self._client.get(request, retries), request.limit)
+
+    async def load_shared(self, request: Request) -> Resource:
+        """For scripts and styles, which most pages of a site have in common."""
+        key = f"{request.url} {request.headers.get('Origin')}"
+        async with self._loading.setdefault(key, asyncio.Lock()):
+            if key in self._shared:
+                self._shared.move_to_end(key)
+                return self._shared[key]
+            resource = await self.load(request)
+            response = resource.response
+            passing = response.may_pass or "no-store" in response.header("Cache-Control")
+            if not (resource.error or passing):
+                self._share(key, resource)
+            return resource
+
+    def _share(self, key: str, resource: Resource) -> None:
+        self._shared[key] = resource
+        self._shared_bytes += _size(resource)
+        while self._shared_bytes > limits.SHARED_SCRIPT_BYTES:
+            self._shared_bytes -= _size(self._shared.popitem(last=False)[1])
+
+
+def _size(resource: Resource) -> int:
+    return len(resource.body) + 4096

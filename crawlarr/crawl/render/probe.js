@@ -1,0 +1,54 @@
+// Runs before a page's own scripts. It keeps the page in place, and tells what it holds.
+(longestTimer => {
+  const leftFor = new Set();
+  // A script that leaves for another page is a link to it, as a meta refresh is.
+  globalThis.navigation?.addEventListener("navigate", event => {
+    if (event.destination.sameDocument) return;
+    event.preventDefault();
+    const submits = event.formData || event.sourceElement?.closest("form");
+    if (event.downloadRequest === null && !submits) leftFor.add(event.destination.url);
+  });
+  window.open = () => null;
+  window.print = window.close = () => {};
+
+  const timers = new Map();
+  const { setTimeout: set, clearTimeout: clear } = window;
+  const now = performance.now.bind(performance);
+  window.setTimeout = (...given) => {
+    const id = set(...given), delay = Number(given[1]) || 0;
+    if (delay <= longestTimer) timers.set(id, now() + delay);
+    return id;
+  };
+  window.clearTimeout = id => {
+    timers.delete(id);
+    clear(id);
+  };
+
+  const roots = () => {
+    const found = [document];
+    for (const root of found) {
+      for (const { shadowRoot } of root.querySelectorAll("*")) {
+        if (shadowRoot) found.push(shadowRoot);
+      }
+    }
+    return found;
+  };
+
+  Object.defineProperty(window, Symbol.for("crawlarr"), { value: Object.freeze({
+    pulse() {
+      let outline = document.title, hash = 0;
+      for (const root of roots()) {
+        for (const link of root.querySelectorAll("a[href]")) outline += link.getAttribute("href");
+      }
+      for (let at = 0; at < outline.length; at++) hash = (hash * 31 + outline.charCodeAt(at)) | 0;
+      const waits = timers.size > 0;
+      timers.forEach((due, id) => due < now() && timers.delete(id));
+      return [hash, document.readyState !== "complete", waits];
+    },
+    read(most) {
+      const shadowRoots = roots().slice(1), top = document.documentElement;
+      const markup = shadowRoots.length ? top.getHTML({ shadowRoots }) : top?.outerHTML ?? "";
+      return [document.baseURI, [...leftFor], markup.slice(0, most).toWellFormed()];
+    },
+  }) });
+})

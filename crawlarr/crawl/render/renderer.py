@@ -1,0 +1,84 @@
+"""The second way to get a page: from its HTML as served to its DOM once the scripts have run."""
+
+from dataclasses import replace
+
+from aiohttp import CookieJar
+from multidict import CIMultiDict, CIMultiDictProxy
+from playwright import async_api as playwright
+from yarl import URL
+
+from crawlarr.config.models import Site
+from crawlarr.crawl.exchange import Fault, Rendered, Response
+from crawlarr.crawl.progress import Progress
+from crawlarr.crawl.render.browser import Browser
+from crawlarr.crawl.render.loader import Loader, Resource, unpacked
+from crawlarr.crawl.render.tab import Tab, UnreadableTabError
+from crawlarr.web import charset, urls
+from crawlarr.web.pages import Document
+from crawlarr.web.scope import Scope
+
+_REFUSED = (Fault.FORBIDDEN, Fault.PRIVATE)
+
+
+class Renderer:
+    def __init__(
+        self, site: Site, loader: Loader, scope: Scope, cookies: CookieJar, progress: Progress
+    ) -> None:
+        self._site, self._loader, self._scope = site, loader, scope
+        self._cookies, self._progress = cookies, progress
+        self._browser = Browser(site)
+        self.close = self._browser.close
+
+    async def render(self, response: Response, document: Document) -> Rendered:
+        served, query_codec = self._for_browser(response, document)
+        # When the browser itself dies, the fault may be that of a page in another tab.
+        for _ in range(2):
+            tab = Tab(self._site, self._loader, served)
+            try:
+                async with self._browser.context() as context:
+                    await self._share_cookies(context, response.url)
+                    dom = await tab.read(context)
+            except UnreadableTabError as error:
+                return Rendered(None, f"not rendered: {error}")
+            except (playwright.Error, TimeoutError):
+                continue
+            settled = document._replace(
+                body=[dom], codings="", charset="utf-8", query_codec=query_codec
+            )
+            return self._judge(tab, settled)
+        return Rendered(None, "not rendered: the browser failed on it", again=True)
+
+    def _for_browser(self, response: Response, document: Document) -> tuple[Resource, str]:
+        """With the type and charset that the crawl found, so that both read the same text."""
+        body = unpacked(response, self._site.max_page_size).body
+        name = charset.encoding_of(body, document.charset, document.whole)
+        headers = CIMultiDict(response.headers)
+        kind = response.media_type if document.whole else "text/html"
+        headers["Content-Type"] = f"{kind}; charset={name}"
+        served = replace(response, status=200, headers=CIMultiDictProxy(headers), body=[])
+        return Resource(served, body), charset.query_codec(name)
+
+    async def _share_cookies(self, context: playwright.BrowserContext, url: str) -> None:
+        """Requests get their cookies from the crawl's jar. This is for `document.cookie`."""
+        hidden = {morsel.key for morsel in self._cookies if morsel["httponly"]}
+        root = urls.split(url).origin
+        for name, morsel in self._cookies.filter_cookies(URL(url, encoded=True)).items():
+            try:
+                if name not in hidden:
+                    await context.add_cookies([{"name": name, "value": morsel.value, "url": root}])
+            except playwright.Error:  # one that Chromium would not have taken from the site either
+                continue
+
+    def _judge(self, tab: Tab, settled: Document) -> Rendered:
+        """A third party's failure is a warning. The site's own leaves the page unsure."""
+        problem, again = tab.unsettled, False
+        for failed in sorted(tab.failed, key=lambda each: each.response.url):
+            response, url = failed.response, urls.split(failed.response.url)
+            cause = failed.error or response.problem
+            if response.fault in _REFUSED or not self._scope.is_same_site(url):
+                self._progress.warn(
+                    f"Pages were rendered without something from {url.origin}: {cause}."
+                )
+            elif not again:
+                problem, again = f"{url.origin}{url.path} failed ({cause})", response.may_pass
+        return Rendered(settled, problem and f"rendered in part: {problem}", again)

@@ -1,0 +1,206 @@
+"""One page in the browser: answer its requests, wait until it settles, and read its DOM.
+
+It speaks the DevTools protocol, since Playwright's own routing does not see redirects.
+"""
+
+import asyncio
+import base64
+import html
+import time
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+from playwright import async_api as playwright
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.config.values import show_duration
+from crawlarr.crawl.exchange import Request, Want
+from crawlarr.crawl.render.loader import Loader, Resource
+from crawlarr.web import urls
+
+_QUIET_SECONDS = 0.5
+_TIMER_SECONDS = 3  # timers up to this long are waited for
+_PULSE_SECONDS = 0.125
+_PROBE = f"{(files(__package__) / 'probe.js').read_text()}({_TIMER_SECONDS * 1000})"
+
+_SHARED_KINDS = ("Script", "Stylesheet")
+_DATA_KINDS = ("XHR", "Fetch", "Preflight", "Other")  # a worker's script is "Other"
+_METHODS = ("GET", "HEAD", "OPTIONS", "POST")
+_OUR_HEADERS = frozenset({"accept-encoding", "content-length", "host", "user-agent"})
+_SPENT_HEADERS = frozenset(
+    {"content-encoding", "content-length", "transfer-encoding", "content-disposition", "refresh"}
+)
+
+Event = dict[str, Any]
+
+
+class UnreadableTabError(Exception):
+    pass
+
+
+class Tab:
+    def __init__(self, site: Site, loader: Loader, document: Resource) -> None:
+        self._site, self._loader = site, loader
+        self._document: Resource | None = document
+        self._url = document.response.url
+        self._answering: set[asyncio.Task[None]] = set()
+        self._asked: set[tuple[str, bytes | None]] = set()
+        self._awaited: set[object] = set()
+        self._in_line: set[object] = set()
+        self._requests = self._data_requests = 0
+        self._active_at = time.monotonic()
+        self._crashed: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.unsettled: str | None = None
+        self.failed: list[Resource] = []
+
+    async def read(self, context: playwright.BrowserContext) -> bytes:
+        """The settled DOM as UTF-8."""
+        try:
+            async with asyncio.timeout(max(self._site.timeout, 15)):
+                await self._open(context)
+            await self._settle()
+            base, left_for, markup = await self._ask(f"read({self._site.max_page_size + 1})")
+        finally:
+            self._requests = limits.RENDER_REQUESTS
+            for task in self._answering:
+                task.cancel()
+        # The first base wins, and the history API may have moved the page's.
+        head = f'<base href="{html.escape(base)}">'
+        tail = "".join(f'<a href="{html.escape(url)}"></a>' for url in left_for)
+        return f"{head}{markup}{tail}".encode(errors="replace")
+
+    async def _open(self, context: playwright.BrowserContext) -> None:
+        await context.add_init_script(_PROBE)
+        page = await context.new_page()
+        page.once("crash", lambda _: self._crashed.set_result(None))
+        self._session = await context.new_cdp_session(page)
+        self._session.on("Fetch.requestPaused", self._on_request)
+        await self._session.send("Fetch.enable")
+        await page.goto(self._url, wait_until="commit", timeout=0)
+
+    async def _ask(self, call: str) -> Any:
+        script = {"expression": f"window[Symbol.for('crawlarr')].{call}", "returnByValue": True}
+        asking: asyncio.Future[Any] = asyncio.ensure_future(
+            self._session.send("Runtime.evaluate", script)
+        )
+        try:
+            # A script may be blocked on a request of its own, which may be waiting in line.
+            while not (asking.done() or self._crashed.done()):
+                waiting = bool(self._in_line)
+                done, _ = await asyncio.wait(
+                    [asking, self._crashed],
+                    timeout=self._site.timeout,
+                    return_when=asyncio.FIRST_COMPLETED,
+                )
+                if not (done or waiting or self._in_line):
+                    raise UnreadableTabError("its scripts never paused")
+        finally:
+            asking.cancel()
+        if self._crashed.done():
+            raise UnreadableTabError("it crashed its tab")
+        if not isinstance(value := asking.result()["result"].get("value"), list):
+            raise UnreadableTabError("its DOM could not be read")
+        return value
+
+    async def _settle(self) -> None:
+        """Until its title and links are at rest. Time spent in line does not count against it."""
+        outline, spent, before = None, 0.0, time.monotonic()
+        while not self.unsettled:
+            await asyncio.sleep(_PULSE_SECONDS)
+            asked_at, earlier = time.monotonic(), outline
+            outline, loading, has_timers = await self._ask("pulse()")
+            now = time.monotonic()
+            if outline != earlier or loading or self._awaited:
+                self._active_at = now
+            elif asked_at - self._active_at > _QUIET_SECONDS + _TIMER_SECONDS * has_timers:
+                return
+            spent, before = spent + (0 if self._in_line else now - before), now
+            if spent > self._site.timeout:
+                if now - self._active_at < _QUIET_SECONDS:
+                    self.unsettled = f"it did not settle in {show_duration(self._site.timeout)}"
+                return
+
+    def _on_request(self, event: Event) -> None:
+        task = asyncio.create_task(self._answer(event))
+        self._answering.add(task)
+        task.add_done_callback(self._answering.discard)
+
+    async def _answer(self, event: Event) -> None:
+        resource = None
+        if event["resourceType"] == "Document":  # a frame's page is crawled as the link that it is
+            resource, self._document = self._document, None
+        elif _is_needed(event) and self._has_room_for(event["resourceType"]):
+            resource = await self._load(event)
+        command, reply = "Fetch.failRequest", {"errorReason": "Aborted"}
+        if resource and not resource.error:
+            command, reply = "Fetch.fulfillRequest", _as_reply(resource)
+        with suppress(playwright.Error):  # the page may have given the request up
+            await self._session.send(command, {"requestId": event["requestId"], **reply})
+
+    def _has_room_for(self, kind: str) -> bool:
+        self._requests += 1
+        self._data_requests += kind in _DATA_KINDS
+        if (
+            self._requests > limits.RENDER_REQUESTS
+            or self._data_requests > limits.RENDER_DATA_REQUESTS
+        ):
+            self.unsettled = self.unsettled or "it made too many requests"
+            return False
+        return True
+
+    async def _load(self, event: Event) -> Resource | None:
+        asked, token = event["request"], event["requestId"]
+        if not urls.is_web_url(url := urls.resolve(asked["url"], "") or ""):
+            return None
+        pieces = [base64.b64decode(e.get("bytes", "")) for e in asked.get("postDataEntries", ())]
+        request = Request(
+            url,
+            Want.ANY_BODY,
+            self._site.max_page_size,
+            {k: v for k, v in asked["headers"].items() if k.lower() not in _OUR_HEADERS},
+            method=asked["method"],
+            body=b"".join(pieces) or None,
+            for_script=lambda: self._in_line.discard(token),
+        )
+        # Asking for the same thing again is polling, which never ends.
+        if is_news := (url, request.body) not in self._asked:
+            self._asked.add((url, request.body))
+            self._awaited.add(token)
+            self._in_line.add(token)
+        shared = event["resourceType"] in _SHARED_KINDS
+        resource = await (self._loader.load_shared if shared else self._loader.load)(request)
+        self._awaited.discard(token)
+        self._in_line.discard(token)
+        if is_news:
+            self._active_at = time.monotonic()
+            if resource.error or resource.response.may_pass:
+                self.failed.append(resource)
+        return resource
+
+
+def _is_needed(event: Event) -> bool:
+    request = event["request"]
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    return (
+        event["resourceType"] in (*_SHARED_KINDS, *_DATA_KINDS)
+        and request["method"] in _METHODS
+        and not headers.get("accept", "").startswith(("image/", "text/event-stream"))
+        and "prefetch" not in headers.get("sec-purpose", "")
+    )
+
+
+def _as_reply(resource: Resource) -> Event:
+    response = resource.response
+    return {
+        "responseCode": response.status,
+        "responsePhrase": "-",  # without one, a status that Chromium does not know is refused
+        "responseHeaders": [
+            {"name": name, "value": value}
+            for name in dict.fromkeys(name.lower() for name in response.headers)
+            if name.isascii() and name not in _SPENT_HEADERS
+            for value in response.header(name).split("\n")
+        ],
+        "body": base64.b64encode(resource.body).decode(),
+    }

@@ -1,0 +1,250 @@
+"""`render`, in a real Chromium."""
+
+import json
+import shutil
+import signal
+import socket
+from contextlib import suppress
+
+import psutil
+import pytest
+from loopback import Reply, page, redirect, robots, status
+from project import eventually
+
+from crawlarr.config.browser import find_browser
+
+pytestmark = pytest.mark.skipif(not find_browser(None), reason="needs Chromium")
+
+SHELL = Reply(
+    "<!DOCTYPE html><title>Loading</title><link rel=stylesheet href=/app.css>"
+    "<div id=root></div><script src=/app.js></script>",
+    headers={"ETag": '"shell"'},
+)
+ROUTER = """
+fetch("/api" + location.pathname).then(answer => answer.json()).then(({title, links}) => {
+  document.title = title;
+  root.innerHTML = links.map(link => `<a href="${link}">${link}</a>`).join("")
+    + "<img src=/photo.png><video src=/film.mp4 autoplay></video>";
+});
+"""
+STYLE = "@font-face{font-family:F;src:url(/font.woff2)} *{font-family:F;background:url(/back.png)}"
+
+
+def data(title, *links, **reply):
+    return Reply(json.dumps({"title": title, "links": links}), type="application/json", **reply)
+
+
+def script(code, **reply):
+    return Reply(code, type="text/javascript", **reply)
+
+
+def scripted(code, **reply):
+    return Reply(
+        "<!DOCTYPE html><title>Served</title><body><script>"
+        "const link = href => document.body.append(Object.assign("
+        f"document.createElement('a'), {{href}}));{code}</script>",
+        **reply,
+    )
+
+
+APP = {
+    "/*": SHELL,
+    "/robots.txt": robots("User-agent: *\nDisallow: /private"),
+    "/app.js": script(ROUTER),
+    "/app.css": Reply(STYLE, type="text/css"),
+    "/api/": data("Home", "/shop/", "/static", "/private", "https://elsewhere.test/"),
+    "/api/shop/": data("Café", "tea", "/", wait=1),
+    "/api/shop/tea": data("Tea"),
+    "/static": page("/", title="Static"),
+}
+
+
+def test_without_render_the_summary_and_the_report_name_the_setting(project):
+    assert "render: auto" in project.run(APP)
+    assert project.pages == ["/"]
+    assert "render: auto" in project.json("summary.json")["warnings"][0]
+    assert "render: auto" in (project.output / "report.html").read_text()
+
+
+def test_auto_maps_a_client_routed_app_politely(project, site):
+    project.run(APP)
+    said = project.run(render="auto", delay=100)
+    assert project.titles == {
+        "/": "Home",
+        "/shop/": "Café",
+        "/shop/tea": "Tea",
+        "/static": "Static",
+    }
+    assert project.skipped == {"/private": "robots", "https://elsewhere.test/": "scope"}
+    assert (project.errors, project.changes) == ({}, [])
+    assert "render: auto" not in said
+    assert site.asked == dict.fromkeys([*APP.keys() - {"/*"}, "/", "/shop/", "/shop/tea"], 1)
+    times = [request.time for request in site.seen]
+    assert times[-1] - times[0] > 0.09 * (len(times) - 1)
+    assert {request.headers["user-agent"][:9] for request in site.seen} == {"Crawlarr/"}
+
+
+def test_an_unchanged_shell_is_rendered_again_and_a_failing_api_loses_nothing(project):
+    project.run(APP, render="auto", retries=0)
+    project.run({"/api/shop/tea": data("Tea", "new"), "/api/shop/new": data("New")})
+    assert ("added", "/shop/new") in project.changes
+    before = project.main_files()
+    project.run({"/api/shop/": status(500)})
+    assert (project.main_files(), project.changes) == (before, [])
+    assert list(project.errors) == ["/shop/"]
+    assert "/api/shop/ failed (HTTP 500)" in project.errors["/shop/"]
+
+
+def test_auto_starts_no_browser_for_a_static_site(project):
+    routes = {"/": page("/a", head="<script>document.title = 'Ran'</script>"), "/a": page()}
+    project.run(routes, render="auto", browserPath=shutil.which("false"))
+    assert project.titles == {"/": "Page", "/a": "Page"}
+    assert "did not start" in project.run(render="always", exit=1)
+    project.run(browserPath=None)
+    assert project.titles == {"/": "Ran", "/a": "Page"}
+
+
+def test_links_are_found_however_a_script_comes_by_them(project, site):
+    ways = {
+        "timer": "setTimeout(() => link('/found/timer'), 1500)",
+        "clock": "setInterval(() => document.body.dataset.t = Date.now(), 5); link('/found/clock')",
+        "poll": "setInterval(() => fetch('/echo'), 200); link('/found/poll')",
+        "post": "fetch('/echo', {method: 'POST', body: '/found/post'})"
+        ".then(answer => answer.text()).then(link)",
+        "module": "import('/moved.js').then(module => link(module.default))",
+        "worker": "new Worker('/worker.js').onmessage = event => link(event.data)",
+        "blocking": "r = new XMLHttpRequest; r.open('POST', '/echo', false); "
+        "r.send('/found/blocking'); link(r.responseText)",
+        "shadow": "document.body.attachShadow({mode: 'open'}).innerHTML = '<a href=/found/shadow>'",
+        "history": "history.replaceState(0, '', '/found/'); link('history')",
+        "leaves": "location = '/found/leaves'",
+        "cookie": "link('/found/' + document.cookie.split('=')[1])",
+    }
+    routes = {f"/{name}": scripted(code) for name, code in ways.items()} | {
+        "/": page(*ways, "legacy", headers={"Set-Cookie": "name=cookie"}),
+        "/legacy": scripted(r"link('/found/?\xe9')", type="text/html; charset=latin1"),
+        "/found/*": page(),
+        "/echo": lambda request: Reply(request.body, type="text/plain"),
+        "/moved.js": redirect("/lib/main.js"),
+        "/lib/main.js": script("export {default} from './part.js'"),
+        "/lib/part.js": script("export default '/found/module'"),
+        "/worker.js": script("postMessage('/found/worker')"),
+    }
+    project.run(routes, render="auto")
+    found = {url.removeprefix("/found/") for url in project.pages if url.startswith("/found/")}
+    assert found == {*ways, "?%E9"}
+    assert project.errors == {}
+    assert site.asked["/found/leaves"] == 1
+
+
+def test_a_bad_page_costs_only_itself(project, site):
+    bad = {
+        "restless": "n = 0; link('/after/restless'); setInterval(() => document.title = n++, 9)",
+        "hangs": "fetch('/slow'); link('/after/hangs')",
+        "greedy": "for (let n = 0; n < 500; n++) fetch('/down?' + n); link('/after/greedy')",
+        "loops": "setTimeout(() => { for (;;); })",
+        "crashes": "setTimeout(() => { for (const all = [];;) all.push(Array(1e6).fill(.5)) })",
+    }
+    harmless = {
+        "dialogs": "alert(1); confirm(2); prompt(3); print(); link('/after/dialogs')",
+        "popups": "open('/no'); link('/after/popups'); const a = document.createElement('a'); "
+        "a.href = '/no'; a.target = '_blank'; a.click()",
+        "downloads": "const a = document.createElement('a'); a.href = '/no'; a.download = 'x'; "
+        "a.click(); link('/after/downloads')",
+        "sockets": "new WebSocket(`ws://${location.host}/no`); link('/after/sockets')",
+        "presses": "fetch('/no', {method: 'DELETE'}); navigator.sendBeacon('/no'); "
+        "new EventSource('/no'); document.body.innerHTML = '<form action=/no method=post>'; "
+        "document.forms[0].submit(); link('/after/presses')",
+    }
+    routes = {f"/{name}": scripted(code) for name, code in (bad | harmless).items()} | {
+        "/": page(*bad, *harmless),
+        "/after/*": page(),
+        "/slow": page(wait=60),
+        "/down*": status(502),
+    }
+    project.run(routes, render="auto", timeout=6, retries=0)
+    assert set(project.errors) == {f"/{name}" for name in bad}
+    assert "did not settle" in project.errors["/restless"]
+    assert project.titles["/loops"] == project.titles["/crashes"] == "Served"
+    after = {url.removeprefix("/after/") for url in project.pages if url.startswith("/after/")}
+    assert after == {"restless", "hangs", "greedy", *harmless}
+    assert not site.asked["/no"]
+
+
+def test_what_a_page_loads_keeps_the_rules(project, site, serve):
+    inside = serve({"/*": page()})
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        udp.setblocking(False)
+        code = f"""
+            for (const url of ["/private", "/away", "/own", "{inside.origin}/",
+                "http://localhost:{inside.port}/"]) fetch(url, {{mode: "no-cors"}});
+            new WebSocket("ws://127.0.0.1:{inside.port}/");
+            document.body.innerHTML = "<iframe src={inside.origin}/></iframe>"
+                + "<link rel=preconnect href={inside.origin}/>";
+            const peer = new RTCPeerConnection(
+                {{iceServers: [{{urls: "stun:127.0.0.1:{udp.getsockname()[1]}"}}]}});
+            peer.createDataChannel(""); peer.setLocalDescription();
+            setTimeout(() => {{}}, 1000);
+        """
+        routes = {
+            "http://app.test/": scripted(code),
+            "http://app.test/robots.txt": APP["/robots.txt"],
+            "http://app.test/away": redirect("http://cdn.test/there"),
+        }
+        said = project.run(
+            routes,
+            baseUrl="http://app.test/",
+            render="always",
+            auth={"username": "me", "password": "hush"},
+            headers={"X-Key": "hush"},
+        )
+        with pytest.raises(BlockingIOError):
+            udp.recv(1)
+    assert not inside.seen
+    assert all(".test/" in url for url in site.asked)
+    assert not site.asked["http://app.test/private"]
+    assert "forbidden by robots.txt" in said
+    assert "a private address" in said
+    secrets = {"authorization", "x-key"}
+    assert secrets <= site.last("http://app.test/own").headers.keys()
+    assert not secrets & site.last("http://cdn.test/there").headers.keys()
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("end", ["browser dies", signal.SIGTERM, signal.SIGKILL])
+def test_no_browser_outlives_the_run(project, site, end):
+    site.routes |= APP | {"/api/": [APP["/api/"].but(wait=60), APP["/api/"]]}
+    project.configure(render="auto")
+    run = project.start("run")
+    eventually(lambda: site.asked["/api/"])
+    started = psutil.Process(run.pid).children(recursive=True)
+    browsers = [each for each in started if "--remote-debugging-pipe" in each.cmdline()]
+    assert browsers
+    if end == "browser dies":
+        for browser in reversed(browsers):  # the first may be a wrapper script
+            with suppress(psutil.NoSuchProcess):
+                browser.kill()
+        assert run.wait(60) == 0
+        assert (len(project.pages), project.errors) == (4, {})
+    else:
+        run.send_signal(end)
+        assert run.wait(10) == (143 if end == signal.SIGTERM else -9)
+    eventually(lambda: not any(map(is_alive, started)))
+    assert "Traceback" not in project.log
+
+
+def test_a_missing_browser_is_a_config_error_with_the_install_command(project, site, tmp_path):
+    nowhere = {"PATH": str(tmp_path), "PLAYWRIGHT_BROWSERS_PATH": str(tmp_path)}
+    assert "playwright install chromium" in project.run(render="auto", env=nowhere, exit=2)
+    assert not site.seen
+    downloaded = tmp_path / "chromium-1200/chrome-linux64/chrome"
+    downloaded.parent.mkdir(parents=True)
+    downloaded.symlink_to(find_browser(None))
+    project.command("check", env=nowhere)
+    assert "browserPath" in project.run(browserPath="absent", exit=2)
