@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n 4 -q
 
 test-deploy: .venv/installed-dev ## The image under podman, and the units under systemd. Needs root
-	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container
+	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container redis-server
 	$(BIN)/pytest -m deploy -v tests/deploy
 
 lint: .venv/installed-dev

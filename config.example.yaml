@@ -132,6 +132,10 @@ assets: false
 ## host:port for the daemon's /healthz and /metrics. For example:
 # listen: 9464
 
+## A Redis through which `crawlarr worker` processes take the sites. Needs the `fleet`
+## extra. For example:
+# broker: redis://redis.example.com:6379/0
+
 ## Ask whether a page changed before loading it.
 # incremental: true
 

@@ -7,12 +7,12 @@ import sqlite3
 import statistics
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from measure import measure, median
-from sites import Generated, generated, nginx
+from sites import Generated, addresses, generated, nginx, redis, running
 
 HERE = Path(__file__).parent.absolute()
 CRAWLARR = Path(sys.executable).parent / "crawlarr"
@@ -189,9 +189,30 @@ def render(folder):
     print("median MB in each fifth of the run:", *(f"{level:.0f}" for level in levels))
 
 
+def fleet(folder):
+    """8 sites of 100 pages at delay: 100, on workers that take one site at a time"""
+    need("redis-server")
+    site, seconds = Generated(100, hosts=8), {}
+    with generated(site) as origin, redis(folder) as broker:
+        for count in (1, 4):
+            work = emptied(folder)
+            sites = [
+                {"name": host, "baseUrl": origin.replace("127.0.0.1", host) + "/p/0"}
+                for host in addresses(site)
+            ]
+            config = {"broker": broker, "matchType": "SAME_HOST", "sites": sites}
+            (work / "config.json").write_text(json.dumps(config))
+            with ExitStack() as workers:
+                for _ in range(count):
+                    workers.enter_context(running([CRAWLARR, "worker"], work))
+                seconds[count] = measure([CRAWLARR, "run"], work).seconds
+    print(f"1 worker {seconds[1]:.2f} s, 4 workers {seconds[4]:.2f} s")
+    print(f"{seconds[1] / seconds[4]:.2f} times as fast")
+
+
 SUITES = {
     suite.__name__: suite
-    for suite in (start, jdk, again, latency, pace, scale, history, auto, render)
+    for suite in (start, jdk, again, latency, pace, scale, history, auto, render, fleet)
 }
 
 if __name__ == "__main__":

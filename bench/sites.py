@@ -1,4 +1,4 @@
-"""The sites that the benchmark crawls, all on loopback."""
+"""The sites that the benchmark crawls and the servers that it needs, all on loopback."""
 
 import asyncio
 import multiprocessing
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import uvloop
+from measure import ENVIRONMENT
 
 NGINX = """
 daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors; events {{}}
@@ -40,6 +41,18 @@ def wait_for(port):
 
 
 @contextmanager
+def running(command, folder):
+    with (
+        open(folder / "servers.log", "a") as log,
+        subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log) as process,
+    ):
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+@contextmanager
 def nginx(root, folder):
     """Gives its URL, and a function that takes the requests logged since its last call."""
     port = free_port()
@@ -50,12 +63,19 @@ def nginx(root, folder):
         (folder / "access").write_text("")
         return [line.split(" ", 2) for line in lines]
 
-    with subprocess.Popen(["nginx", "-c", folder / "nginx.conf"]) as server:
-        try:
-            wait_for(port)
-            yield f"http://127.0.0.1:{port}/", take_log
-        finally:
-            server.terminate()
+    with running(["nginx", "-c", folder / "nginx.conf"], folder):
+        wait_for(port)
+        yield f"http://127.0.0.1:{port}/", take_log
+
+
+@contextmanager
+def redis(folder):
+    port = free_port()
+    with running(
+        ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], folder
+    ):
+        wait_for(port)
+        yield f"redis://127.0.0.1:{port}"
 
 
 @dataclass(frozen=True)

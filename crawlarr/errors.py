@@ -12,6 +12,9 @@ class UsageError(CrawlarrError):
 class BusyError(CrawlarrError):
     exit_code = 75
 
+    def __init__(self) -> None:
+        super().__init__("another run of this site is under way; wait for it, or stop it")
+
 
 class StoppedError(Exception):
     """The run was asked to stop. Its progress is saved."""

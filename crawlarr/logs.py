@@ -39,7 +39,7 @@ def configure(log_format: str) -> None:
     _Style.console = log_format == "console" or (log_format == "auto" and sys.stderr.isatty())
     _Style.colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
     # Libraries log a site's text and a service's secrets as they are.
-    for name in ("aiohttp", "apprise", "asyncio", "urllib3"):
+    for name in ("aiohttp", "apprise", "asyncio", "dramatiq", "redis", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     structlog.configure(
         processors=[

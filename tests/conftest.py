@@ -1,4 +1,5 @@
 import pytest
+from broker import PASSWORD, Broker
 from hypothesis import HealthCheck, settings
 from loopback import Site
 from project import Project
@@ -41,3 +42,16 @@ def project(tmp_path, site):
     made = Project(tmp_path, site)
     yield made
     made.close()
+
+
+@pytest.fixture
+def broker(project, tmp_path):
+    made = Broker(tmp_path)
+    made.start()
+    project.configure(broker=made.url)
+    yield made
+    project.close()
+    made.stop()
+    if project.started:
+        assert "Traceback" not in project.log
+        assert PASSWORD not in project.log

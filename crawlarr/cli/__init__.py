@@ -23,6 +23,7 @@ from crawlarr.cli import (
     run,
     schema,
     status,
+    worker,
 )
 from crawlarr.errors import CrawlarrError
 from crawlarr.text import printable
@@ -36,7 +37,7 @@ app = typer.Typer(
 )
 for command in (
     *(run.run, init.init, check.check, daemon.daemon, status.status, accept.accept),
-    *(history.history, diff.diff, explain.explain, notify.notify, schema.schema),
+    *(history.history, diff.diff, explain.explain, notify.notify, schema.schema, worker.worker),
 ):
     app.command()(command)
 

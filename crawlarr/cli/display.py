@@ -42,7 +42,10 @@ class Display:
         if self._status:
             from rich.text import Text
 
-            lines = (_line(job.site.label, job.control.progress) for job in jobs)
+            shown = [job for job in jobs if job.control.progress.stage != "waiting"]
+            lines = [_line(job.site.label, job.control.progress) for job in shown]
+            if waiting := len(jobs) - len(shown):
+                lines.append(f"{counted(waiting, 'site')} waiting")
             self._status.update(Text("\n".join(lines)))
 
     def summarise(self, jobs: Sequence[Job]) -> None:

@@ -1,7 +1,7 @@
 """The options that commands share, and the way from them to sites."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,6 +81,27 @@ def logged(wanted: "Sources") -> Iterator["Config"]:
         raise typer.Exit(error.exit_code) from None
 
 
+def refuse_what_workers_cannot_see(wanted: "Sources", config: "Config") -> None:
+    from crawlarr.config.values import fold
+
+    own = (
+        "outputdir",
+        "statedir",
+        "debug",
+        "logformat",
+        "listen",
+        "broker",
+        "schedule",
+        "timezone",
+    )
+    given = ["a URL argument"] if wanted.url else [k for k in wanted.flags if fold(k) not in own]
+    if config.process.broker and given:
+        raise UsageError(
+            f"workers read only the config, so {given[0].replace('_', '-')} would not reach them. "
+            "Put it in the config, or crawl on this machine with --set broker=none"
+        )
+
+
 def stored_sites(
     file: Path | None, output_dir: str | None, names: list[str] | None
 ) -> tuple["Site", ...]:
@@ -102,11 +123,13 @@ def only(sites: tuple["Site", ...]) -> "Site":
 
 @contextmanager
 def history_of(site: "Site") -> Iterator["Database"]:
+    from crawlarr.store.copies import local_copy
     from crawlarr.store.database import FILE_NAME, open_database
 
     if not (site.state_path / FILE_NAME).exists():
         raise CrawlarrError(
             f"{site.label} has no history in {site.state_path}; `crawlarr run` starts one"
         )
-    with open_database(site.state_path) as db:
+    folder = local_copy(site.state_path) if site.broker else nullcontext(site.state_path)
+    with folder as path, open_database(path) as db:
         yield db

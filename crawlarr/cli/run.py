@@ -59,6 +59,11 @@ def run(
     )  # fmt: skip
     with options.logged(sources) as loaded:
         sites = loaded.pick(site)
+        options.refuse_what_workers_cannot_see(sources, loaded)
+        if loaded.process.broker:
+            from crawlarr.service.fleet.delegate import check_broker
+
+            check_broker(loaded.process)
         with Display() as display:
             jobs = run_all(sites, fresh, signals, display.show)
         display.summarise(jobs)

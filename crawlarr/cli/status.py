@@ -5,7 +5,7 @@ import typer
 
 from crawlarr.cli import options
 from crawlarr.errors import UsageError
-from crawlarr.text import from_iso, iso, printable
+from crawlarr.text import counted, from_iso, iso, printable
 
 if TYPE_CHECKING:
     from crawlarr.config.models import Site
@@ -23,7 +23,7 @@ def status(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show the latest attempt of each site."""
+    """Show the latest attempt of each site, and what a fleet is doing."""
     from crawlarr.config import values
 
     try:
@@ -31,22 +31,33 @@ def status(
     except ValueError as error:
         raise UsageError(f"--max-age: {error}") from None
     sites = options.stored_sites(config, output_dir, site)
-    reports = [_report(each, seconds) for each in sites]
+    fleet = None
+    if sites[0].broker:
+        from crawlarr.service.fleet.overview import overview
+
+        fleet = overview(sites)
+    reports = [_report(each, seconds, fleet) for each in sites]
     if as_json:
-        print(json.dumps({"sites": reports} if sites[0].name else reports[0], indent=2))
+        shown = {"sites": reports} if sites[0].name else reports[0]
+        print(json.dumps(shown | {"fleet": fleet} if fleet else shown, indent=2))
     else:
-        print("\n".join(printable(line) for report in reports for line in _lines(report)))
+        lines = [line for report in reports for line in _lines(report)]
+        print("\n".join(map(printable, [*lines, *(_fleet_lines(fleet) if fleet else ())])))
     if (check or max_age) and any(report["overdue"] for report in reports):
         raise typer.Exit(1)
 
 
-def _report(site: "Site", max_age: float | None) -> dict[str, Any]:
+def _report(site: "Site", max_age: float | None, fleet: dict[str, Any] | None) -> dict[str, Any]:
     from crawlarr.reports.status import is_overdue, read_status
     from crawlarr.store.lock import is_locked
 
     saved = read_status(site.output_dir)
     report = saved.as_json() if saved else {"site": site.label, "state": "never run"}
-    if report["state"] == "running" and is_locked(site.state_path) is False:
+    if report["state"] == "running" and (
+        not (fleet["error"] or site.label in fleet["running"])
+        if fleet
+        else is_locked(site.state_path) is False
+    ):
         report |= {"state": "interrupted", "message": "The process died; the next run resumes."}
     return report | {"overdue": is_overdue(site, saved, max_age)}
 
@@ -61,4 +72,18 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"{report['site']}: {report['state']}, started {when('startedAt')}",
         *([f"  {report['message']}"] if report["message"] else []),
         f"  Last success: {when('lastSuccessAt')}{' (overdue)' if report['overdue'] else ''}",
+    ]
+
+
+def _fleet_lines(fleet: dict[str, Any]) -> list[str]:
+    if fleet["error"]:
+        return [f"Fleet: {fleet['error']}"]
+    doing: dict[str, list[str]] = {worker: [] for worker in fleet["workers"]}
+    for label, run in fleet["running"].items():
+        doing.setdefault(run["worker"], []).append(f"{label} ({run['done']:,} done)")
+    return [
+        f"Fleet: {counted(len(fleet['workers']), 'worker')}, {len(fleet['running'])} running, "
+        f"{len(fleet['waiting'])} waiting",
+        *(f"  {worker}: {', '.join(sites) or 'idle'}" for worker, sites in doing.items()),
+        *([f"  Waiting: {', '.join(fleet['waiting'])}"] if fleet["waiting"] else []),
     ]

@@ -11,11 +11,14 @@ def _install(extra: str) -> str:
     return f"needs the `{extra}` extra; in Crawlarr's folder, run: pip install '.[{extra}]'"
 
 
-def missing(site: Site) -> Iterator[tuple[str, str]]:
+def missing(site: Site, is_worker: bool) -> Iterator[tuple[str, str]]:
     """Each key that cannot work on this machine, with the remedy."""
+    crawls_here = is_worker or not site.broker
     if site.notify and site.notify.apprise and not find_spec("apprise"):
         yield "notify", _install("apprise")
-    if site.render != "never":
+    if site.broker and not (find_spec("dramatiq") and find_spec("redis")):
+        yield "broker", _install("fleet")
+    if site.render != "never" and crawls_here:
         if not find_spec("playwright"):
             yield "render", _install("render")
         if site.browser_path and not find_browser(site.browser_path):

@@ -29,6 +29,7 @@ class Sources:
     url: str | None = None
     flags: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    is_worker: bool = False
 
     def find_file(self) -> Path | None:
         if self.file or self.url:
@@ -212,7 +213,7 @@ class _Loader:
             return None
         if unset:
             return None
-        for key, problem in extras.missing(site):
+        for key, problem in extras.missing(site, self._sources.is_worker):
             self._fault(layer[key].origin, problem)
         if 0 < site.delay < 0.001:
             self._warnings.append(

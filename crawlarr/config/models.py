@@ -261,6 +261,14 @@ class Site(Model):
     ] = Field(
         None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
     )
+    broker: Annotated[SecretStr | None, _Read(values.optional(values.redis_url)), _schema()] = (
+        Field(
+            None,
+            description="A Redis through which `crawlarr worker` processes take the sites. "
+            "Needs the `fleet` extra.",
+            examples=["redis://redis.example.com:6379/0"],
+        )
+    )
 
     incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
     check_external: Flag = Field(False, description="Check each link that leaves the site, once.")
@@ -315,4 +323,4 @@ _SCOPE_FIELDS = {
     *("max_hops", "depth_limit", "max_pages", "max_query_variants"),
 }
 # These belong to the process, so an entry of `sites` cannot set them.
-PROCESS_KEYS = ("logFormat", "listen")
+PROCESS_KEYS = ("logFormat", "listen", "broker")

@@ -4,8 +4,10 @@ import difflib
 import re
 import ssl
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from crawlarr.web import urls
@@ -160,6 +162,15 @@ def web_url(value: Any) -> str:
 
 def proxy_url(value: Any) -> str:
     return web_url(value if "://" in text(value) else f"http://{text(value)}")
+
+
+def redis_url(value: Any) -> str:
+    with suppress(ValueError):
+        url = urlsplit(one_line(value))
+        is_network = url.scheme in ("redis", "rediss") and re.fullmatch(r"/?\d*", url.path)
+        if (is_network and url.hostname and url.port != 0) or (url.scheme == "unix" and url.path):
+            return text(value)
+    raise ValueError("give a URL like redis://HOST:6379/0, or rediss://:PASSWORD@HOST for TLS")
 
 
 def pattern(value: Any) -> str:

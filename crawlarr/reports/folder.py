@@ -53,8 +53,8 @@ def _write(path: Path, pieces: Iterable[str]) -> None:
     path.chmod(0o644)
 
 
-def replace_file(path: Path, text: str) -> None:
-    aside = path.with_name(f".{path.name}.new")
+def replace_file(path: Path, text: str, workbench: Path | None = None) -> None:
+    aside = (workbench or path.parent) / f".{path.name}.new"
     try:
         _write(aside, [text])
         aside.replace(path)
@@ -63,8 +63,8 @@ def replace_file(path: Path, text: str) -> None:
 
 
 class Staging:
-    def __init__(self, output: Path) -> None:
-        self._output, self._folder = output, output / _STAGING
+    def __init__(self, output: Path, folder: Path) -> None:
+        self._output, self._folder = output, folder
 
     def write(self, name: str, pieces: Iterable[str]) -> None:
         _write(self._folder / name, pieces)
@@ -99,12 +99,12 @@ def _remove_held(folder: Path, names: list[str]) -> None:
 
 
 @contextmanager
-def staging(output: Path) -> Iterator[Staging]:
-    folder = output / _STAGING
+def staging(output: Path, workbench: Path) -> Iterator[Staging]:
+    folder = workbench / _STAGING
     try:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        yield Staging(output)
+        yield Staging(output, folder)
     except OSError as error:
         raise _cannot_write(output, "outputDir", error) from None
     finally:

@@ -37,10 +37,10 @@ class Status(BaseModel):
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, workbench: Path) -> None:
         """A failure here has a cause that the run itself reports."""
         with suppress(OSError):
-            replace_file(folder / FILE_NAME, json.dumps(self.as_json(), indent=2) + "\n")
+            replace_file(folder / FILE_NAME, json.dumps(self.as_json(), indent=2) + "\n", workbench)
 
 
 def read_status(folder: Path) -> Status | None:

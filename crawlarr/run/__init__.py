@@ -1,6 +1,7 @@
 """One run of one site: lock, crawl, judge, publish, prune. Every caller goes through `run_site`."""
 
-from crawlarr.run.attempt import Outcome, accept_held, run_site
+from crawlarr.run.attempt import INTERRUPTED, Outcome, accept_held, run_site
 from crawlarr.run.control import Control
+from crawlarr.run.custody import Custody
 
-__all__ = ["Control", "Outcome", "accept_held", "run_site"]
+__all__ = ["INTERRUPTED", "Control", "Custody", "Outcome", "accept_held", "run_site"]

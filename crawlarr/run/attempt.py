@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,20 +10,17 @@ import structlog
 
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
-from crawlarr.reports import folder
 from crawlarr.reports.status import Status, read_status
 from crawlarr.reports.summary import Summary
 from crawlarr.run.control import Control
 from crawlarr.run.crawling import crawl_and_record
+from crawlarr.run.custody import Custody
 from crawlarr.run.publishing import judge_and_publish, publish_held
-from crawlarr.store.database import Database, explaining_errors, open_database
-from crawlarr.store.lock import locked
+from crawlarr.store.database import Database, explaining_errors
 from crawlarr.store.runs import Runs
 from crawlarr.text import counted
 
 log = structlog.get_logger()
-
-_INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -36,42 +32,43 @@ class Outcome:
     status: Status | None = None
 
 
+INTERRUPTED = Outcome("interrupted", 130, "Interrupted; the next run resumes from here.")
+
+
 def run_site(site: Site, control: Control) -> Outcome:
+    custody = control.custody or Custody(site)
     try:
-        with _lock(site):
+        with custody.hold():
             status = _started(site)
-            status.save(site.output_dir)
-            return _conclude(site, status, _outcome(lambda: _run(site, control), control))
+            status.save(site.output_dir, custody.workbench)
+            return _conclude(custody, status, _outcome(lambda: _run(custody, control), control))
     except BusyError as error:
         return Outcome("busy", error.exit_code, str(error))
     except CrawlarrError as error:
-        return _conclude(site, _started(site), Outcome("failed", error.exit_code, str(error)))
+        failed = Outcome("failed", error.exit_code, str(error))
+        return _conclude(Custody(site), _started(site), failed)
 
 
-def accept_held(site: Site) -> Outcome | None:
+def accept_held(custody: Custody) -> Outcome | None:
     """None when no run is held back."""
-    with _lock(site), open_database(site.state_path) as db:
-        if (run := Runs(db).held()) is None:
-            return None
-        summary = publish_held(db, site, run)
-        _prune(db, site)
-        return _conclude(site, _started(site), _of_summary(summary | {"failOn": []}))
+    with custody.hold():
+        with custody.database() as db:
+            if (run := Runs(db).held()) is None:
+                return None
+            summary = publish_held(db, custody, run)
+            _prune(db, custody.site)
+        return _conclude(custody, _started(custody.site), _of_summary(summary | {"failOn": []}))
 
 
-def _lock(site: Site) -> AbstractContextManager[None]:
-    folder.prepare(site.output_dir, site.state_path)
-    return locked(site.state_path)
-
-
-def _run(site: Site, control: Control) -> Summary:
+def _run(custody: Custody, control: Control) -> Summary:
     def should_stop() -> bool:
         control.progress.beat = time.monotonic()
         return control.stop.is_set()
 
-    with open_database(site.state_path) as db:
+    with custody.database() as db:
         db.watch(should_stop)
-        summary = judge_and_publish(db, site, *crawl_and_record(db, site, control))
-        _prune(db, site)
+        summary = judge_and_publish(db, custody, *crawl_and_record(db, custody.site, control))
+        _prune(db, custody.site)
         return summary
 
 
@@ -89,7 +86,7 @@ def _outcome(work: Callable[[], Summary], control: Control) -> Outcome:
     try:
         summary = work()
     except StoppedError:
-        return Outcome("interrupted", _INTERRUPTED, "Interrupted; the next run resumes from here.")
+        return INTERRUPTED
     except CrawlarrError as error:
         return Outcome("failed", error.exit_code, str(error))
     except (OSError, MemoryError) as error:
@@ -134,7 +131,7 @@ def _started(site: Site) -> Status:
     )
 
 
-def _conclude(site: Site, status: Status, outcome: Outcome) -> Outcome:
+def _conclude(custody: Custody, status: Status, outcome: Outcome) -> Outcome:
     now = datetime.now(UTC)
     update: dict[str, Any] = {
         "state": outcome.state,
@@ -152,5 +149,5 @@ def _conclude(site: Site, status: Status, outcome: Outcome) -> Outcome:
     elif outcome.state != "interrupted":
         update["failures_in_a_row"] = status.failures_in_a_row + 1
     status = status.model_copy(update=update)
-    status.save(site.output_dir)
+    status.save(custody.site.output_dir, custody.workbench)
     return replace(outcome, status=status)

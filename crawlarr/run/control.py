@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from crawlarr.crawl.pacing import LocalPaces, Paces
 from crawlarr.crawl.progress import Progress
+from crawlarr.run.custody import Custody
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,4 @@ class Control:
     stop: threading.Event = field(default_factory=threading.Event)
     paces: Paces = field(default_factory=LocalPaces)
     progress: Progress = field(default_factory=Progress)
+    custody: Custody | None = None

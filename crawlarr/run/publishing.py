@@ -10,6 +10,7 @@ from crawlarr.history.changes import Comparison
 from crawlarr.reports import folder
 from crawlarr.reports.outputs import write_outputs
 from crawlarr.reports.summary import Summary, describe
+from crawlarr.run.custody import Custody
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.records import Run
@@ -17,8 +18,8 @@ from crawlarr.store.results import Results
 from crawlarr.store.runs import Runs
 
 
-def judge_and_publish(db: Database, site: Site, run: Run, effort: Summary) -> Summary:
-    published = Runs(db).published()
+def judge_and_publish(db: Database, custody: Custody, run: Run, effort: Summary) -> Summary:
+    site, published = custody.site, Runs(db).published()
     results = _results(db, run)
     summary = describe(site, results, History(db).reasons(run.id), effort)
     summary["comparedWith"] = published.id if published else None
@@ -35,15 +36,15 @@ def judge_and_publish(db: Database, site: Site, run: Run, effort: Summary) -> Su
             f"Published with {loss.proven:,} pages lost, as {loss.streak} runs in a row "
             "agree on it."
         )
-    _install(db, site, run, results, summary, loss)
+    _install(db, custody, run, results, summary, loss)
     return summary
 
 
-def publish_held(db: Database, site: Site, run: Run) -> Summary:
+def publish_held(db: Database, custody: Custody, run: Run) -> Summary:
     Runs(db).abandon_unfinished()  # it was crawled against the run that is replaced now
     summary = {key: value for key, value in run.summary.items() if key != "message"}
     summary |= {"state": "published", "accepted": True}
-    _install(db, site, run, _results(db, run), summary, guard.Loss())
+    _install(db, custody, run, _results(db, run), summary, guard.Loss())
     return summary
 
 
@@ -53,11 +54,12 @@ def _results(db: Database, run: Run) -> Results:
 
 
 def _install(
-    db: Database, site: Site, run: Run, results: Results, summary: Summary, loss: guard.Loss
+    db: Database, custody: Custody, run: Run, results: Results, summary: Summary, loss: guard.Loss
 ) -> None:
-    runs = Runs(db)
-    with folder.staging(site.output_dir) as staging:
+    site, runs = custody.site, Runs(db)
+    with folder.staging(site.output_dir, custody.workbench) as staging:
         write_outputs(staging, site, results, summary)
+        custody.confirm()
         db.watch(None)  # from here on, finishing is quicker than stopping
         runs.finish(
             run.id, summary["state"], summary, loss.fingerprint, loss.streak, "accepted" in summary

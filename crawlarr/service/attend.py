@@ -15,7 +15,7 @@ from crawlarr.service.signals import Signals
 
 log = structlog.get_logger()
 
-SITES_AT_ONCE = 32
+_SITES_AT_ONCE = 32
 Runner = Callable[[Site, Control], Outcome]
 
 
@@ -26,7 +26,27 @@ def attend(site: Site, control: Control) -> Outcome:
     return outcome
 
 
-def log_outcome(outcome: Outcome) -> None:
+def runner_for(process: Site) -> tuple[Runner, float]:
+    """What runs a site, and how many it can run at once."""
+    if not process.broker:
+        return attend, _SITES_AT_ONCE
+    from crawlarr.service.fleet.delegate import delegate
+
+    return delegate, float("inf")
+
+
+def logged_run(site: Site, control: Control, runner: Runner) -> Outcome:
+    outcome = Outcome("failed", 1, "a fault in Crawlarr itself")
+    with logs.for_site(site.name, site.debug):
+        try:
+            outcome = runner(site, control)
+        except Exception as error:
+            log.error("a fault in Crawlarr itself; please report it", exc_info=error)
+        _log_outcome(outcome)
+    return outcome
+
+
+def _log_outcome(outcome: Outcome) -> None:
     summary = outcome.summary
     if outcome.state != "published":
         (log.warning if outcome.state == "interrupted" else log.error)(outcome.message)
@@ -49,14 +69,7 @@ class Job:
         threading.Thread(target=self._work, args=(runner, done), daemon=True).start()
 
     def _work(self, runner: Runner, done: Callable[[], None]) -> None:
-        outcome = Outcome("failed", 1, "a fault in Crawlarr itself")
-        with logs.for_site(self.site.name, self.site.debug):
-            try:
-                outcome = runner(self.site, self.control)
-            except Exception as error:
-                log.error("a fault in Crawlarr itself; please report it", exc_info=error)
-            log_outcome(outcome)
-        self.outcome = outcome
+        self.outcome = logged_run(self.site, self.control, runner)
         done()
 
 
@@ -65,12 +78,13 @@ def run_all(
 ) -> list[Job]:
     """Each site once. After a signal, those not yet started are left out."""
     paces, waiting = LocalPaces(), deque(sites)
+    runner, at_once = runner_for(sites[0])
     jobs: list[Job] = []
     while True:
         running = [job for job in jobs if job.outcome is None]
-        while waiting and len(running) < SITES_AT_ONCE and not signals.stop.is_set():
+        while waiting and len(running) < at_once and not signals.stop.is_set():
             jobs.append(
-                Job(waiting.popleft(), Control(fresh, signals.stop, paces), attend, signals.wake)
+                Job(waiting.popleft(), Control(fresh, signals.stop, paces), runner, signals.wake)
             )
             running.append(jobs[-1])
         if not running:

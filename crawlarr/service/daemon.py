@@ -16,7 +16,7 @@ from crawlarr.reports import folder
 from crawlarr.reports.status import Status, read_status
 from crawlarr.run import Control
 from crawlarr.service import systemd
-from crawlarr.service.attend import SITES_AT_ONCE, Job, attend
+from crawlarr.service.attend import Job, runner_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
 from crawlarr.service.signals import Signals
 from crawlarr.text import counted, iso
@@ -145,8 +145,9 @@ class Daemon:
             log.warning(warning)
 
     def _start_due(self) -> None:
+        runner, at_once = runner_for(self._config.process)
         for label, entry in sorted(self._entries.items(), key=lambda item: item[1].due):
-            if entry.due > time.time() or label in self._jobs or len(self._jobs) >= SITES_AT_ONCE:
+            if entry.due > time.time() or label in self._jobs or len(self._jobs) >= at_once:
                 continue
             # Someone may have run it by hand in the meantime.
             saved = read_status(entry.site.output_dir)
@@ -156,7 +157,7 @@ class Daemon:
                 self._plan(entry, due)
             else:
                 control = Control(stop=self._signals.stop, paces=self._paces)
-                self._jobs[label] = Job(entry.site, control, attend, self._signals.wake)
+                self._jobs[label] = Job(entry.site, control, runner, self._signals.wake)
 
     def _collect(self) -> None:
         for label, job in list(self._jobs.items()):

@@ -17,7 +17,7 @@ def locked(folder: Path, wait: float = _WAIT) -> Iterator[None]:
     try:
         lock.acquire(timeout=wait)
     except filelock.Timeout:
-        raise BusyError("another run of this site is under way; wait for it, or stop it") from None
+        raise BusyError from None
     except OSError as error:
         raise CrawlarrError(
             f"cannot lock {lock.lock_file}: {error.strerror}. Run as the user who owns it"

@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import pytest
+import yaml
 from loopback import page
 from project import ROOT, eventually
 
@@ -90,3 +91,19 @@ def test_only_the_render_target_has_a_browser(project, site, mounts, wheels):
     build(wheels, "--target=render", "-t", f"{IMAGE}-render")
     podman(*RUN, "--rm", *mounts, f"{IMAGE}-render", "run")
     assert project.titles == {"/": "Page", "/a": "Ran"}
+
+
+def test_a_worker_runs_as_the_fleet_compose_file_has_it(project, mounts, broker):
+    assert "Set TMPDIR" in podman(*RUN, "--rm", *mounts, IMAGE, "worker", exit=1)
+    service = yaml.safe_load((ROOT / "compose.fleet.yaml").read_text())["services"]["worker"]
+    variables = service["environment"] | {"TZ": "UTC", "CRAWLARR_BROKER": broker.url}
+    options = [
+        *mounts,
+        f"-v={service['volumes'][-1]}",
+        *(f"-e={k}={v}" for k, v in variables.items()),
+    ]
+    worker = podman(*RUN, "-d", *options, IMAGE, *service["command"]).split()[0]
+    podman(*RUN, "--rm", *options, IMAGE, "run", timeout=120)
+    assert project.pages == ["/", "/a"]
+    podman("stop", "--time=5", worker)
+    assert json.loads(podman("inspect", worker))[0]["State"]["ExitCode"] == 0

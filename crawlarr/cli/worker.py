@@ -1,0 +1,36 @@
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from crawlarr.cli import options
+from crawlarr.errors import UsageError
+
+
+def worker(
+    config: options.ConfigFile = None,
+    output_dir: options.OutputDir = None,
+    sites_at_once: Annotated[
+        int, typer.Option(metavar="N", min=1, max=32, help="How many sites to run side by side.")
+    ] = 1,
+    settings: options.Settings = None,
+    debug: options.Debug = False,
+    log_format: options.LogFormat = None,
+) -> None:
+    """Stay up, and crawl the sites that `run` and `daemon` send to the broker."""
+    from crawlarr.service.signals import Signals
+
+    signals = Signals()
+    signals.catch(interrupted_code=0, reload_on_hangup=True)
+
+    sources = options.sources(
+        config, settings, output_dir=output_dir, debug=debug, log_format=log_format
+    )
+    sources = replace(sources, is_worker=True)
+    with options.logged(sources) as loaded:
+        if not loaded.process.broker:
+            raise UsageError("a worker needs a broker; set `broker: redis://HOST` in the config")
+
+        from crawlarr.service.fleet.worker import Worker
+
+        Worker(sources, loaded, signals).serve(sites_at_once)

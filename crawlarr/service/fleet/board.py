@@ -1,0 +1,183 @@
+"""All that the fleet keeps in Redis: tickets, leases, outcomes, workers and the queue."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import dramatiq
+import redis
+from dramatiq.brokers.redis import MAINTENANCE_SCALE, RedisBroker
+from pydantic import TypeAdapter
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from crawlarr.config.models import Site
+from crawlarr.errors import CrawlarrError
+from crawlarr.run import Outcome
+
+LEASE_SECONDS = 15
+RENEW_SECONDS = 1
+QUEUE = ACTOR = "sites"
+_NAMESPACE = "crawlarr"
+_OUTCOME_SECONDS = 3600
+_OUTCOME = TypeAdapter(Outcome)
+
+# In each script, KEYS are a site's ticket, its lease, and a ticket's outcome.
+_OPEN = """
+local is_new = redis.call('hsetnx', KEYS[1], 'id', ARGV[1])
+redis.call('hdel', KEYS[1], 'withdrawn')
+if ARGV[2] == '1' then redis.call('hset', KEYS[1], 'fresh', 1) end
+return {redis.call('hget', KEYS[1], 'id'), is_new}
+"""
+_WITHDRAW = """
+if redis.call('hget', KEYS[1], 'id') == ARGV[1] then redis.call('hset', KEYS[1], 'withdrawn', 1) end
+"""
+# A lease that is missing is taken again, with its ticket, since Redis may have been restarted.
+_HOLD = """
+if (redis.call('hget', KEYS[2], 'token') or ARGV[1]) ~= ARGV[1] then return 0 end
+redis.call('hset', KEYS[2], 'token', ARGV[1], 'worker', ARGV[2], 'progress', ARGV[3])
+redis.call('expire', KEYS[2], ARGV[4])
+if ARGV[5] ~= '' then redis.call('hsetnx', KEYS[1], 'id', ARGV[5]) end
+return 1
+"""
+_RELEASE = """
+if (redis.call('hget', KEYS[2], 'token') or ARGV[1]) ~= ARGV[1] then return 0 end
+redis.call('del', KEYS[2])
+if ARGV[3] ~= '' then redis.call('set', KEYS[3], ARGV[3], 'ex', ARGV[4]) end
+if redis.call('hget', KEYS[1], 'id') ~= ARGV[2] then return 0 end
+if ARGV[3] ~= '' or redis.call('hexists', KEYS[1], 'withdrawn') == 1 then
+    redis.call('del', KEYS[1])
+    return 0
+end
+redis.call('hdel', KEYS[1], 'starts')
+return 1
+"""
+_COUNT_START = """
+if redis.call('exists', KEYS[1]) == 0 then return 0 end
+return redis.call('hincrby', KEYS[1], 'starts', 1)
+"""
+
+
+@dataclass(frozen=True)
+class Ticket:
+    id: str
+    fresh: bool
+    withdrawn: bool  # whoever waited for it was told to stop
+
+
+@dataclass(frozen=True)
+class Holder:
+    worker: str
+    progress: dict[str, Any]
+    is_renewing: bool
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One site, at one moment."""
+
+    ticket: Ticket | None
+    holder: Holder | None
+    outcome: Outcome | None
+    queue_is_empty: bool
+
+
+class Board:
+    """Any method may raise RedisError."""
+
+    def __init__(self, url: str) -> None:
+        pool = redis.BlockingConnectionPool.from_url(
+            url,
+            socket_timeout=3,
+            socket_connect_timeout=3,
+            retry=Retry(NoBackoff(), 1),  # a pooled connection may have died with its server
+        )
+        self.redis: Any = redis.Redis(connection_pool=pool)
+        self.broker = RedisBroker(  # type: ignore[no-untyped-call]
+            client=self.redis,
+            namespace=_NAMESPACE,
+            middleware=[],  # no time limit, and no retries: a run that fails has its outcome
+            heartbeat_timeout=2 * LEASE_SECONDS * 1000,
+            maintenance_chance=MAINTENANCE_SCALE // 10,
+        )
+
+    def _run(self, script: str, site: str, *arguments: Any, ticket: str = "") -> Any:
+        keys = (key("ticket", site), key("lease", site), key("outcome", ticket))
+        return self.redis.eval(script, len(keys), *keys, *arguments)
+
+    def look(self, site: str, ticket: str = "") -> Sight:
+        fields, lease, left, outcome, queued = (
+            self.redis.pipeline()
+            .hgetall(key("ticket", site))
+            .hgetall(key("lease", site))
+            .ttl(key("lease", site))
+            .get(key("outcome", ticket))
+            .llen(key(QUEUE))
+            .execute()
+        )
+        found = holder = None
+        if fields:
+            found = Ticket(fields[b"id"].decode(), b"fresh" in fields, b"withdrawn" in fields)
+        if lease:
+            renewing = left > LEASE_SECONDS - 3 * RENEW_SECONDS
+            holder = Holder(lease[b"worker"].decode(), json.loads(lease[b"progress"]), renewing)
+        return Sight(found, holder, outcome and _OUTCOME.validate_json(outcome), not queued)
+
+    def open(self, site: str, ticket: str, fresh: bool) -> tuple[str, bool]:
+        """The site's ticket, and whether it is new. If it has one already, that is shared."""
+        found, is_new = self._run(_OPEN, site, ticket, int(fresh))
+        return found.decode(), bool(is_new)
+
+    def call_worker(self, site: str) -> None:
+        self.broker.enqueue(dramatiq.Message(QUEUE, ACTOR, (site,), {}, {}))
+
+    def withdraw(self, site: str, ticket: str) -> None:
+        self._run(_WITHDRAW, site, ticket)
+
+    def hold(
+        self, site: str, token: str, worker: str, progress: dict[str, Any], ticket: str
+    ) -> bool:
+        """Take or renew the lease. False when another has it."""
+        told = json.dumps(progress)
+        return bool(self._run(_HOLD, site, token, worker, told, LEASE_SECONDS, ticket))
+
+    def count_start(self, site: str) -> int:
+        """How many workers in a row took the ticket and did not hand it back."""
+        return int(self._run(_COUNT_START, site))
+
+    def release(self, site: str, token: str, ticket: str, outcome: Outcome | None) -> None:
+        """Without an outcome, the site goes to the next worker."""
+        told = _OUTCOME.dump_json(outcome) if outcome else ""
+        if self._run(_RELEASE, site, token, ticket, told, _OUTCOME_SECONDS, ticket=ticket):
+            self.call_worker(site)
+
+    def show_worker(self, worker: str) -> None:
+        self.redis.set(key("worker", worker), "", ex=LEASE_SECONDS)
+
+    def hide_worker(self, worker: str) -> None:
+        self.redis.delete(key("worker", worker))
+
+    def workers(self) -> list[str]:
+        names = self.redis.scan_iter(key("worker", "*"), count=1000)
+        return sorted({name.decode().removeprefix(key("worker", "")) for name in names})
+
+
+def key(*parts: str) -> str:
+    return ":".join((_NAMESPACE, *parts))
+
+
+_board_at = cache(Board)
+
+
+def board_of(site: Site) -> Board:
+    assert site.broker
+    try:
+        return _board_at(site.broker.get_secret_value())
+    except (ValueError, TypeError):
+        raise CrawlarrError("broker: the options after its `?` are not valid") from None
+
+
+def unreachable(error: redis.RedisError) -> str:
+    """The library's messages name the host and port, and never the password."""
+    return f"Redis cannot be used ({str(error).rstrip('.')}). Check `broker`, and that Redis is up"

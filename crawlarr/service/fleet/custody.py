@@ -1,0 +1,117 @@
+"""A site's folders when all workers mount them.
+
+A check of the lease is not enough, since a worker may freeze just after it. So every file is made
+in a folder named for the lease, and moved from there. The next holder first takes that folder away,
+and from then on the old one can move nothing into place.
+"""
+
+import os
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import structlog
+
+from crawlarr.config.models import Site
+from crawlarr.errors import CrawlarrError, StoppedError
+from crawlarr.run import Custody
+from crawlarr.service.fleet.lease import Lease
+from crawlarr.store.copies import local_copy, snapshot
+from crawlarr.store.database import FILE_NAME, Database, open_database
+
+log = structlog.get_logger()
+
+_PREFIX = ".lease-"
+_COPY_SECONDS = 3
+_REST_FACTOR = 20  # a large database is copied less often
+
+
+class SharedCustody(Custody):
+    def __init__(self, site: Site, lease: Lease) -> None:
+        super().__init__(site)
+        self._lease = lease
+        self.workbench = site.output_dir / f"{_PREFIX}{lease.token}"
+        self._state_bench = site.state_path / self.workbench.name
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        benches = {self.workbench, self._state_bench}
+        try:
+            # The lock shows a run without `broker`. It is not kept: a frozen worker never lets go.
+            with super().hold():
+                for bench in benches:
+                    _displace_others(bench)
+                if (self.site.state_path / f"{FILE_NAME}-wal").exists():
+                    with open_database(self.site.state_path):
+                        pass  # closing folds in the log that such a run left
+            yield
+        finally:
+            for bench in benches:
+                shutil.rmtree(bench, ignore_errors=True)
+
+    def confirm(self) -> None:
+        self._lease.confirm()
+
+    @contextmanager
+    def database(self) -> Iterator[Database]:
+        with local_copy(self.site.state_path) as local:
+            ended = threading.Event()
+            copier = threading.Thread(target=self._keep_copying, args=(local, ended), daemon=True)
+            try:
+                with open_database(local) as db:
+                    copier.start()
+                    yield db
+            except CrawlarrError:
+                self.confirm()  # a worker that was frozen sees failures that are none
+                raise
+            finally:
+                ended.set()
+                if copier.ident:
+                    copier.join()
+                    self._share(snapshot(local))
+
+    def _keep_copying(self, local: Path, ended: threading.Event) -> None:
+        took = 0.0
+        while not ended.wait(max(_COPY_SECONDS, _REST_FACTOR * took)):
+            started = time.monotonic()
+            try:
+                self._share(snapshot(local))
+            except StoppedError:
+                return self._lease.stop.set()
+            except CrawlarrError as error:
+                log.warning(f"progress was not saved: {error}", site=self.site.label)
+            took = time.monotonic() - started
+        return None
+
+    def _share(self, database: Path) -> None:
+        aside = self._state_bench / FILE_NAME
+        try:
+            with database.open("rb") as source, aside.open("wb") as target:
+                shutil.copyfileobj(source, target, 1 << 20)
+                target.flush()
+                os.fsync(target.fileno())
+            aside.replace(self.site.state_path / FILE_NAME)
+        except OSError as error:
+            if not self._state_bench.exists():
+                self._lease.lost = True
+                raise StoppedError from None
+            raise CrawlarrError(
+                f"cannot copy the database to {self.site.state_path}: {error.strerror}. Free some "
+                "space there, then run again; the earlier history is whole"
+            ) from None
+
+
+def _displace_others(bench: Path) -> None:
+    try:
+        bench.mkdir()
+        for other in bench.parent.glob(f"{_PREFIX}*"):
+            if other != bench:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(other.rename(bench / other.name), ignore_errors=True)
+    except OSError as error:
+        raise CrawlarrError(
+            f"cannot write to {bench.parent}: {error.strerror}. Run all workers as one user"
+        ) from None

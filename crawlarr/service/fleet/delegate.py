@@ -1,0 +1,127 @@
+"""Have a worker run a site, and wait for its outcome."""
+
+import threading
+import time
+import uuid
+from contextlib import suppress
+
+import structlog
+from redis import RedisError
+
+from crawlarr.config.models import Site
+from crawlarr.errors import BusyError, CrawlarrError, StoppedError
+from crawlarr.reports.status import read_status
+from crawlarr.run import INTERRUPTED, Control, Outcome, accept_held
+from crawlarr.service.fleet.board import RENEW_SECONDS, Board, Sight, board_of, unreachable
+from crawlarr.service.fleet.custody import SharedCustody
+from crawlarr.service.fleet.lease import Lease
+
+log = structlog.get_logger()
+
+_LOOKS_A_SECOND = 200  # over all the sites that are waited for
+_ORPHAN_SECONDS = 3 * RENEW_SECONDS  # time for a live worker to show itself
+_REMIND_SECONDS = 60
+_warned_at: dict[str, float] = {}
+
+
+def check_broker(site: Site) -> None:
+    try:
+        board_of(site).redis.ping()
+    except RedisError as error:
+        raise CrawlarrError(unreachable(error)) from None
+
+
+def delegate(site: Site, control: Control) -> Outcome:
+    try:
+        return _Wait(board_of(site), site, control).outcome()
+    except RedisError as error:
+        return Outcome("failed", 1, unreachable(error))
+
+
+def accept_shared(site: Site) -> Outcome | None:
+    lease = Lease(board_of(site), site.label)
+    try:
+        if not lease.take():
+            raise BusyError
+    except RedisError as error:
+        raise CrawlarrError(unreachable(error)) from None
+    try:
+        return accept_held(SharedCustody(site, lease))
+    except StoppedError:
+        raise CrawlarrError(
+            "the site's lease was lost; see `crawlarr status`, and try again"
+        ) from None
+    finally:
+        with suppress(RedisError):
+            lease.release()
+
+
+class _Wait:
+    def __init__(self, board: Board, site: Site, control: Control) -> None:
+        self._board, self._site, self._control = board, site, control
+        self._ticket, self._worker = uuid.uuid4().hex, ""
+        self._cared_for_at = self._asked_for_workers_at = time.monotonic()
+
+    def outcome(self) -> Outcome:
+        board, label, control = self._board, self._site.label, self._control
+        sight = board.look(label)
+        ending = sight.ticket and sight.ticket.withdrawn
+        if sight.holder and sight.holder.is_renewing and not ending:
+            return Outcome("busy", BusyError.exit_code, str(BusyError()))
+        self._ticket, is_new = board.open(label, self._ticket, control.fresh)
+        if is_new:
+            board.call_worker(label)
+        log.info("waiting for a worker" if is_new else "it is waiting for a worker already")
+        while not control.stop.wait(max(0.1, threading.active_count() / _LOOKS_A_SECOND)):
+            control.progress.beat = time.monotonic()
+            try:
+                sight = board.look(label, self._ticket)
+                if sight.outcome:
+                    return self._received(sight.outcome)
+                self._follow(sight)
+            except RedisError as error:
+                self._cared_for_at = time.monotonic()
+                _remind("redis", f"{unreachable(error)}. Waiting for it.")
+        with suppress(RedisError):
+            board.withdraw(label, self._ticket)
+        return INTERRUPTED
+
+    def _follow(self, sight: Sight) -> None:
+        now, label, progress = time.monotonic(), self._site.label, self._control.progress
+        if holder := sight.holder:
+            if holder.worker != self._worker:
+                log.info("running", worker=holder.worker)
+                self._worker, progress.started = holder.worker, now
+            vars(progress).update(holder.progress)
+        else:
+            progress.stage = "waiting"
+            if now - self._asked_for_workers_at > 2 * _ORPHAN_SECONDS:
+                self._asked_for_workers_at = now
+                if not self._board.workers():
+                    _remind("workers", "No worker is running. Start one: crawlarr worker")
+        is_open = sight.ticket and sight.ticket.id == self._ticket and not sight.ticket.withdrawn
+        if holder or (is_open and not sight.queue_is_empty):
+            self._cared_for_at = now
+        elif now - self._cared_for_at > _ORPHAN_SECONDS:  # its worker died, or Redis forgot it
+            self._ticket, is_new = self._board.open(label, self._ticket, self._control.fresh)
+            if is_new or sight.queue_is_empty:
+                self._board.call_worker(label)
+            self._cared_for_at = now
+
+    def _received(self, outcome: Outcome) -> Outcome:
+        for warning in outcome.summary.get("warnings", ()):
+            log.warning(warning)
+        if outcome.summary and not read_status(self._site.output_dir):
+            log.warning(
+                f"The worker's files are not in {self._site.output_dir}. Mount one folder as "
+                "outputDir on every machine."
+            )
+        return outcome
+
+
+def _remind(topic: str, message: str) -> None:
+    """Once a minute, however many sites are waiting."""
+    now = time.monotonic()
+    if now - _warned_at.get(topic, float("-inf")) > _REMIND_SECONDS:
+        _warned_at[topic] = now
+        log.warning(message)

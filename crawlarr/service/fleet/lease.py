@@ -1,0 +1,71 @@
+"""The right to run one site. A thread renews it, and stops the run when it has lapsed."""
+
+import os
+import socket
+import threading
+import time
+import uuid
+from contextlib import suppress
+
+from redis import RedisError
+
+from crawlarr.crawl.progress import Progress
+from crawlarr.errors import StoppedError
+from crawlarr.run import Outcome
+from crawlarr.service.fleet.board import LEASE_SECONDS, RENEW_SECONDS, Board
+
+WORKER_NAME = f"{socket.gethostname()}:{os.getpid()}"
+_TOLD = ("stage", "hop", "done", "queued", "errors")
+
+
+class Lease:
+    def __init__(self, board: Board, site: str) -> None:
+        self._board, self._site = board, site
+        self.ticket = ""
+        self.token = uuid.uuid4().hex
+        self.stop, self.progress = threading.Event(), Progress()
+        self.lost = False
+        self._good_until = float("inf")
+        self._ended = threading.Event()
+        self._keeper = threading.Thread(target=self._keep, daemon=True)
+
+    def take(self) -> bool:
+        if taken := self._renew():
+            self._keeper.start()
+        return taken
+
+    def confirm(self) -> None:
+        """Waits out a short failure of Redis, and raises StoppedError when the lease is lost."""
+        while not self._has_lapsed():
+            with suppress(RedisError):
+                if self._renew():
+                    return
+            time.sleep(0.2)
+        raise StoppedError
+
+    def release(self, outcome: Outcome | None = None) -> None:
+        self._ended.set()
+        self._keeper.join()
+        self._board.release(self._site, self.token, self.ticket, outcome)
+
+    def _renew(self) -> bool:
+        asked_at = time.monotonic()
+        progress = {name: getattr(self.progress, name) for name in _TOLD}
+        if self._board.hold(self._site, self.token, WORKER_NAME, progress, self.ticket):
+            self._good_until = asked_at + LEASE_SECONDS
+        else:
+            self.lost = True
+        return not self.lost
+
+    def _has_lapsed(self) -> bool:
+        self.lost = self.lost or time.monotonic() > self._good_until
+        return self.lost
+
+    def _keep(self) -> None:
+        while not self._ended.wait(RENEW_SECONDS):
+            with suppress(RedisError):
+                if self._has_lapsed() or not self._renew():
+                    return self.stop.set()
+                if (ticket := self._board.look(self._site).ticket) and ticket.withdrawn:
+                    self.stop.set()
+        return None

@@ -1,0 +1,139 @@
+"""`crawlarr worker`: take sites from the queue, and run them."""
+
+import gc
+import threading
+from contextlib import suppress
+from typing import NoReturn
+
+import dramatiq
+import structlog
+from redis import RedisError
+
+from crawlarr import logs
+from crawlarr.config.loader import Config, Sources, load
+from crawlarr.config.models import Site
+from crawlarr.errors import CrawlarrError
+from crawlarr.run import Control, Outcome
+from crawlarr.service import systemd
+from crawlarr.service.attend import attend, logged_run
+from crawlarr.service.fleet.board import (
+    ACTOR,
+    QUEUE,
+    RENEW_SECONDS,
+    Ticket,
+    board_of,
+    unreachable,
+)
+from crawlarr.service.fleet.custody import SharedCustody
+from crawlarr.service.fleet.lease import WORKER_NAME, Lease
+from crawlarr.service.fleet.paces import SharedPaces
+from crawlarr.service.signals import Signals
+from crawlarr.store.copies import local_folder
+
+log = structlog.get_logger()
+
+_MOST_STARTS = 5
+_POLL_MS = 200
+
+
+class _Refused(SharedCustody):
+    """For a site that keeps killing its workers, and would go on to kill the rest."""
+
+    def database(self) -> NoReturn:
+        raise CrawlarrError(
+            f"{_MOST_STARTS} workers in a row died or froze on this site. See their logs, and "
+            "whether they ran out of memory; the next run resumes"
+        )
+
+
+class Worker:
+    def __init__(self, sources: Sources, config: Config, signals: Signals) -> None:
+        self._sources, self._config, self._signals = sources, config, signals
+        self._board = board_of(config.process)
+        self._paces = SharedPaces(self._board)
+        self._leases: set[Lease] = set()
+        self._loading = threading.Lock()
+        self._connected: bool | None = None
+
+    def serve(self, sites_at_once: int) -> None:
+        with local_folder():
+            pass  # better to learn now that there is none
+        broker = self._board.broker
+        dramatiq.actor(actor_name=ACTOR, queue_name=QUEUE, broker=broker)(self._take)
+        engine = dramatiq.Worker(broker, worker_threads=sites_at_once, worker_timeout=_POLL_MS)
+        engine.queue_prefetch = sites_at_once  # more would keep sites from idle workers
+        engine.start()
+        systemd.tell("READY=1")
+        while not self._signals.stop.is_set():
+            self._show_life()
+            self._signals.wait(RENEW_SECONDS)
+        systemd.tell("STOPPING=1")
+        for lease in list(self._leases):
+            lease.stop.set()
+        with suppress(RedisError):
+            engine.stop()
+            self._board.hide_worker(WORKER_NAME)
+        log.info("stopped")
+
+    def _show_life(self) -> None:
+        was_connected, self._connected = self._connected, False
+        try:
+            self._board.show_worker(WORKER_NAME)
+        except RedisError as error:
+            if was_connected is not False:
+                log.error(f"{unreachable(error)}. Waiting for it.")
+            return
+        self._connected = True
+        if not was_connected:
+            log.info("ready for sites", worker=WORKER_NAME)
+
+    def _take(self, label: str) -> None:
+        """If Redis fails here, whoever waits for the site sends it again."""
+        if not (ticket := self._board.look(label).ticket):
+            return
+        if not (lease := Lease(self._board, label)).take():
+            return
+        self._leases.add(lease)
+        outcome = None
+        try:
+            # It may have been finished since the first look.
+            if ticket := self._board.look(label).ticket:
+                lease.ticket = ticket.id
+                if not (ticket.withdrawn or self._signals.stop.is_set()):
+                    outcome = self._run(label, ticket, lease)
+        finally:
+            self._leases.discard(lease)
+            self._release(lease, outcome)
+            gc.collect()
+
+    def _run(self, label: str, ticket: Ticket, lease: Lease) -> Outcome | None:
+        if not (site := self._site(label)):
+            message = f"worker {WORKER_NAME} has no site {label}. Give all machines one config file"
+            log.error(message)
+            return Outcome("failed", 2, message)
+        kind = _Refused if self._board.count_start(label) > _MOST_STARTS else SharedCustody
+        control = Control(ticket.fresh, lease.stop, self._paces, lease.progress, kind(site, lease))
+        outcome = logged_run(site, control, attend)
+        if outcome.state != "interrupted":
+            return outcome
+        if lease.lost:
+            with logs.for_site(site.name, site.debug):
+                log.warning("The lease was lost, so this worker leaves the site to another.")
+        return None
+
+    def _site(self, label: str) -> Site | None:
+        with self._loading:
+            try:
+                self._config = load(self._sources)
+            except CrawlarrError as error:
+                for fault in str(error).splitlines():
+                    log.error(f"the last good config stays: {fault}")
+            return next((site for site in self._config.sites if site.label == label), None)
+
+    def _release(self, lease: Lease, outcome: Outcome | None) -> None:
+        """An outcome is worth waiting for Redis: without it, the site would be run again."""
+        while True:
+            with suppress(RedisError):
+                return lease.release(outcome)
+            if outcome is None or self._signals.stop.wait(RENEW_SECONDS):
+                return None
