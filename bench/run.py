@@ -7,6 +7,7 @@ import sqlite3
 import statistics
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -205,6 +206,8 @@ def fleet(folder):
             with ExitStack() as workers:
                 for _ in range(count):
                     workers.enter_context(running([CRAWLARR, "worker"], work))
+                while (work / "servers.log").read_text().count("ready for sites") < count:
+                    time.sleep(0.1)
                 seconds[count] = measure([CRAWLARR, "run"], work).seconds
     print(f"1 worker {seconds[1]:.2f} s, 4 workers {seconds[4]:.2f} s")
     print(f"{seconds[1] / seconds[4]:.2f} times as fast")

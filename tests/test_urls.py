@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crawlarr.web import hosts, urls
@@ -148,3 +148,16 @@ def test_a_pattern_that_would_make_a_regular_expression_backtrack():
     assert not Wildcard("/" + "*a" * 200 + "*b$").matches("/" + "a" * 4000)
     assert not Wildcard("/a*ab$").matches("/ab")
     assert Wildcard("/a*b$").matches("/abab")
+
+
+PATH_PIECES = st.lists(st.sampled_from(["/", "../", "./", "a", "b.c", "..", "~-_", "%2e", "c:"]))
+
+
+@settings(max_examples=1000)
+@given(PATH_PIECES, PATH_PIECES)
+@example(["a/b/c"], ["../", "d/e.html"])
+def test_the_short_cut_for_plain_paths_agrees_with_the_full_resolver(base, reference):
+    base, reference = urls.resolve("http://a.test:81/" + "".join(base), ""), "".join(reference)
+    plain = urls.resolve_plain(base.rpartition("/")[0], reference)
+    assert plain in (None, urls.resolve(base, reference))
+    assert plain or reference != "../d/e.html"

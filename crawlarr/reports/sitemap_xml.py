@@ -13,7 +13,7 @@ _MOST_URLS, _MOST_BYTES, _LONGEST_URL = 50_000, 50_000_000, 2_047
 _HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n<{} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
 _FRAME_BYTES = 200
 # Browsers send these as they are, but RFC 3986, which the protocol asks for, does not allow them.
-_NOT_IN_A_URI = re.compile(r"[\[\]\\^`{|}]|%(?![0-9A-Fa-f]{2})")
+_NOT_IN_A_URI = re.compile(r"[\[\]\\^`{|}%](?:(?<!%)|(?![0-9A-Fa-f]{2}))")
 
 
 def write_sitemap(
@@ -45,9 +45,11 @@ def write_sitemap(
 
 
 def _entries(pages: Iterable[tuple[str, int | None]], authority: str) -> Iterator[str]:
-    for url, changed_at in pages:
-        parts = urls.split(url)
-        location = parts.origin + _NOT_IN_A_URI.sub(lambda match: quote(match[0]), parts.target)
-        if parts.authority == authority and len(location) <= _LONGEST_URL:
+    roots = tuple(f"{scheme}{authority}/" for scheme in urls.WEB_SCHEMES)
+    for location, changed_at in pages:
+        if _NOT_IN_A_URI.search(location):
+            url = urls.split(location)
+            location = url.origin + _NOT_IN_A_URI.sub(lambda match: quote(match[0]), url.target)
+        if location.startswith(roots) and len(location) <= _LONGEST_URL:
             lastmod = f"<lastmod>{iso(changed_at)}</lastmod>" if changed_at else ""
             yield f"<url><loc>{escape(location)}</loc>{lastmod}</url>\n"

@@ -20,6 +20,8 @@ _PAGES_HEADER = (
 )
 _FORMULA_STARTS = frozenset("=+-@\t\r")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_USUAL = bytes(range(0x20, 0x7F)) + b"\t\r\n"
+_YES_NO = ("no", "yes")
 _BATCH = 1000
 
 
@@ -32,7 +34,12 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[s
             ["'" + c if type(c) is str and c[:1] in _FORMULA_STARTS else c for c in row]
             for row in batch
         )
-        yield _CONTROLS.sub("\ufffd", text.getvalue())
+        yield _without_controls(text.getvalue())
+
+
+def _without_controls(text: str) -> str:
+    unusual = text.encode(errors="replace").translate(None, _USUAL).decode()  # a quick first look
+    return _CONTROLS.sub("\ufffd", text) if _CONTROLS.search(unusual) else text
 
 
 def shown_reason(reason: str) -> str:
@@ -41,10 +48,6 @@ def shown_reason(reason: str) -> str:
 
 def _time(moment: int | None) -> str:
     return iso(moment) if moment else ""
-
-
-def _yes_no(value: bool) -> str:
-    return "yes" if value else "no"
 
 
 def links_txt(results: Results) -> Iterator[str]:
@@ -59,21 +62,14 @@ def sitemap_csv(results: Results) -> Iterator[str]:
 def pages_csv(results: Results) -> Iterator[str]:
     rows = (
         (
-            *(p.url, p.status, p.title, media.label(p.media_type) if p.listed else ""),
-            *(p.hops, p.found_on, p.target if p.status and p.status >= 300 else "", p.error),
-            *(p.media_type, p.clicks, p.inlinks, _yes_no(p.in_sitemap), p.canonical),
-            "" if p.listed and p.noindex is None else _yes_no(p.listed and not p.noindex),
-            *(
-                p.description,
-                p.h1,
-                p.size,
-                p.milliseconds,
-                _time(p.first_seen),
-                _time(p.changed_at),
-            ),
+            p.url, p.status, p.title, media.label(p.media_type) if p.listed else "",
+            p.hops, p.found_on, p.target if p.status and p.status >= 300 else "", p.error,
+            p.media_type, p.clicks, p.inlinks, _YES_NO[p.in_sitemap], p.canonical,
+            "" if p.listed and p.noindex is None else _YES_NO[p.listed and not p.noindex],
+            p.description, p.h1, p.size, p.milliseconds, _time(p.first_seen), _time(p.changed_at),
         )
         for p in results.pages()
-    )
+    )  # fmt: skip
     return csv_text(_PAGES_HEADER, rows)
 
 

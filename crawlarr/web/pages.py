@@ -82,15 +82,17 @@ class _Resolver:
         """Each URL with its first link text, and whether all of them fitted."""
         if self._cached_bytes > _CACHED_LINK_BYTES:
             self._folders, self._cached_bytes = {}, 0
-        known = self._folders.setdefault((base.partition("?")[0].rpartition("/")[0], codec), {})
+        folder = base.partition("?")[0].rpartition("/")[0]
+        known = self._folders.setdefault((folder, codec), {})
         self._cached_bytes += len(base)
         found: dict[str, str] = {}
         room = limits.LINK_BYTES_PER_PAGE
         for reference, text in references.items():
             url = known.get(reference)
             if url is None:
-                url = self.cleaner.clean(urls.resolve(base, reference, codec) or "")
-                if _depends_on_folder_alone(reference):
+                plain = urls.resolve_plain(folder, reference)
+                url = self.cleaner.clean(plain or urls.resolve(base, reference, codec) or "")
+                if plain or _depends_on_folder_alone(reference):
                     known[reference] = url
                     self._cached_bytes += len(reference) + len(url)
             if not found.get(url):

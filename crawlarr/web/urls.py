@@ -15,6 +15,7 @@ CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid", "phpsessid", "jsessionid")
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*):")
+_PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)((?:[\w~-][\w.~-]*+/?)++)", re.ASCII)
 _USERINFO = re.compile(r"^((?:[A-Za-z]+:)?[/\\]*+)[^/?#]*@")
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -83,6 +84,19 @@ def resolve(base: str, reference: str, codec: str = "utf-8") -> str | None:
         return None
     url = url.partition("#")[0]
     return _shorten(_USERINFO.sub(r"\1", url) if "@" in url else url)
+
+
+def resolve_plain(folder: str, reference: str) -> str | None:
+    """What `resolve` gives against a URL in `folder`, for a plain path; None for any other.
+
+    Most links are such paths, and joining them takes a fraction of the time.
+    """
+    if not (match := _PLAIN_PATH.fullmatch(reference)):
+        return None
+    start, rest = match.groups()
+    scheme, _, authority, *segments = folder.split("/")
+    kept = [] if start == "/" else segments[: max(len(segments) - len(start) // 3, 0)]
+    return _shorten("/".join((scheme, "", authority, *kept, rest)))
 
 
 def as_invalid(reference: str) -> str:

@@ -34,6 +34,7 @@ def debian():
 def wheels():
     folder = CACHE / "wheels"
     wanted = ["-c", ROOT / "constraints.txt", f"{ROOT}[apprise,fleet,render]", "hatchling"]
+    wanted.append("async-timeout")  # pip judges markers by this Python, and Debian's is older
     target = ["--python-version=3.11", "--only-binary=:all:"]
     subprocess.check_call(
         [sys.executable, "-m", "pip", "download", "-q", "-d", folder, *target, *wanted]
