@@ -1,6 +1,5 @@
 """What changed, and what must not pass for a change."""
 
-import json
 from xml.etree import ElementTree
 
 import pytest
@@ -94,6 +93,77 @@ def test_a_login_wall_is_unverified_not_moved(known, login):
     assert set(walled) < set(known.pages)
     known.run()
     assert known.changes == []
+
+
+def test_a_wall_stays_one_for_its_last_pages(known):
+    known.run(
+        {url: redirect("/login", 302) for url in ("/behind", "/x", "/y")} | {"/login": page()},
+        maxShrink="100%",
+    )
+    known.run({"/x": page()})
+    assert (known.changes, "/y" in known.pages) == ([("fixed", "/x")], True)
+
+
+@pytest.mark.parametrize(("walled", "exit"), [(["/", "/x", "/y"], 0), (list(SMALL), 1)])
+def test_a_wall_at_base_url_is_for_the_guard_to_weigh(known, walled, exit):
+    known.run({url: redirect("/en/", 302) for url in walled} | {"/en/": page("/hub")}, exit=exit)
+    if exit:
+        known.command("accept")
+    known.run()
+    assert ("/en/" in known.pages, known.changes) == (True, [])
+
+
+def test_a_new_link_is_reported_when_it_first_proves_broken(project):
+    project.run({"/": page("/old"), "/*": status(500), "/robots.txt": robots("")}, retries=0)
+    project.run({"/": page("/old", "/new")})
+    project.run()
+    assert project.changes == []
+    project.run({"/*": None})
+    assert project.changes == [("newlyBroken", "/new")]
+    project.run({"/new": status(500)})
+    project.run({"/new": None})
+    assert project.changes == []
+
+
+def test_the_robots_setting_is_no_change_of_the_site(known):
+    known.run({"/robots.txt": robots("User-agent: *\nDisallow: /hub")})
+    known.run(robots=False)
+    assert (known.changes, len(known.pages)) == ([], 5)
+    known.run(robots=True)
+    assert (known.changes, known.links) == ([], ["/", "/x", "/y"])
+    known.run()
+    assert known.changes == []
+
+
+@pytest.mark.parametrize(
+    ("dropping", "keeping"),
+    [({"ignoreParams": "s*"}, {"ignoreParams": None}), ({"keepQuery": False}, {"keepQuery": True})],
+)
+def test_a_query_setting_is_no_change_of_the_site(project, dropping, keeping):
+    routes = {"/": page("/a", "/b"), "/a": redirect("/a?sid=1"), "/a?*": page(), "/b": page()}
+    project.run(routes, **dropping)
+    project.run({"/b": redirect("/")}, **keeping)
+    assert project.changes == [("moved", "/b")]
+    project.run(**dropping)
+    assert project.changes == []
+
+
+@pytest.mark.parametrize("header", ["X-Robots-Tag: noindex", "Link: </y>; rel=canonical"])
+def test_headers_that_change_under_the_same_etag_are_noticed(known, site, header):
+    def as_nginx(extra):
+        def reply(request):
+            if "if-none-match" in request.headers:
+                return Reply(status=304, type=None, headers=extra)
+            return page(headers={"etag": '"1"', **extra})
+
+        return {"/x": reply}
+
+    known.run(as_nginx({}))
+    for extra in (dict([header.split(": ")]), {}):
+        known.run(as_nginx(extra))
+        assert known.changes == [("indexing", "/x")]
+        known.run()
+        assert (known.changes, site.asked["/x"], site.last("/x").status) == ([], 1, 304)
 
 
 def test_two_temporary_redirects_are_moves(known):
@@ -244,7 +314,7 @@ def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
             ("http://other.test/", None),
             *((f"http://a.test/{n}?a=[1]&b=%", None) for n in range(count)),
         ]
-        with staging(tmp_path) as files:
+        with staging(tmp_path, tmp_path) as files:
             write_sitemap(files, pages, "http://a.test/", "http://a.test/maps/")
             files.install(held=False)
         return {path.name: ElementTree.parse(path).getroot() for path in tmp_path.iterdir()}
@@ -259,42 +329,3 @@ def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
     (only,) = write(50_000).values()
     assert only.tag == "{http://www.sitemaps.org/schemas/sitemap/0.9}urlset"
     assert only[0][0].text == "http://a.test/0?a=%5B1%5D&b=%25"
-
-
-def test_history_and_diff(known):
-    assert "two runs" in known.command("diff", exit=1)
-    known.run({"/": page("/hub", "/y", "/new"), "/new": page(), "/x": None})
-    known.run({"/": status(404)}, exit=1)
-    known.run({"/": page("/hub", "/y", "/new"), "/hub": page("/behind", title="Hub 2")})
-    assert [run["state"] for run in json.loads(known.command("history", "--json"))] == [
-        "published",
-        "published",
-        "failed",
-        "published",
-    ]
-    assert "1 added, 1 gone" in known.command("history")
-    assert (
-        known.command("diff", "--csv").split()
-        == (known.output / "changes.csv").read_text("utf-8-sig").split()
-    )
-    kinds = [line.split()[0] for line in known.command("diff", 1, 4).splitlines()[1:]]
-    assert kinds == ["retitled", "added", "gone"]
-    assert "choose from 1, 2, 4" in known.command("diff", 3, exit=2)
-
-
-def test_explain(known, site):
-    known.run(
-        {"/behind": page("/cart", "/far"), "/far": page(), "/x": status(500)},
-        exclude="/ca*",
-        maxHops=2,
-    )
-    chain = "\n  -> ".join(site.origin + path for path in ("/", "/hub", "/behind"))
-    assert chain in known.command("explain", "/behind?utm_source=x")
-    assert "`exclude` pattern /ca*" in known.command("explain", site.origin + "/cart")
-    assert "3 hops away, and maxHops is 2" in known.command("explain", "/far")
-    assert "met no link" in known.command("explain", "/unknown")
-    assert [line.split()[-1] for line in known.command("explain", "/x").splitlines()[-2:]] == [
-        "200",
-        "500",
-    ]
-    assert not site.asked["/unknown"]

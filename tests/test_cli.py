@@ -156,6 +156,26 @@ def test_output_is_readable_by_others_and_state_is_not(project, site):
     assert project.main_files()[1].startswith(b"URL,")
 
 
+@pytest.mark.parametrize("state", ["output", "."])
+def test_a_state_folder_around_the_output_neither_hides_it_nor_shows_itself(project, state):
+    project.folder.chmod(0o755)
+    project.run({"/": page()}, stateDir=state)
+    modes = [(project.folder / name).stat().st_mode & 0o7 for name in (".", "output")]
+    (database,) = project.folder.rglob("crawlarr.db")
+    assert (modes, database.parent.stat().st_mode & 0o77) == ([5, 5], 0)
+    assert "published" in project.command("history")
+
+
+def test_an_output_folder_is_read_as_its_own_site(project, site, serve):
+    other = serve({"/": page("/theirs"), "/theirs": page()})
+    sites = [{"name": "a"}, {"name": "b", "exclude": "/no"}]
+    project.run({"/": page("/no")}, sites=sites, stateDir="state")
+    project.command("run", other.origin)
+    assert "In sitemap.csv" in project.command("explain", "/theirs", "-o", "output/127.0.0.1")
+    assert "pattern /no" in project.command("explain", "/no", "-o", "output/b")
+    assert "pattern /no" in project.command("explain", "/no", "-o", "output", "--site", "b")
+
+
 def test_the_demo_runs(tmp_path):
     done = subprocess.run(
         [sys.executable, ROOT / "examples/demo.py"],

@@ -228,6 +228,21 @@ def test_sitemap_indexes_nest_five_deep_and_failures_are_named(project):
     assert "/i5.xml are nested over 5 deep" in said
 
 
+@pytest.mark.parametrize("code", [403, 500])
+def test_a_guessed_sitemap_that_gives_no_sure_answer_is_named_once(project, code):
+    project.run({"/": page(), "/sitemap*": status(code)}, sitemap=True, retries=0)
+    assert [w for w in project.json("summary.json")["warnings"] if "HTTP" in w] == [
+        f"The sitemap {project.site.origin}/sitemap.xml could not be read (HTTP {code})."
+    ]
+
+
+@pytest.mark.parametrize("order", [["/old.xml", "/new.xml"], ["/new.xml", "/old.xml"]])
+def test_a_sitemap_is_loaded_once_whatever_redirects_to_it(project, site, order):
+    routes = {"/*": page(), "/old.xml": redirect("/new.xml"), "/new.xml": urlset("/a")}
+    project.run(routes, sitemap=order)
+    assert (project.pages, site.asked["/new.xml"]) == (["/", "/a"], 1)
+
+
 def test_sitemap_true_looks_in_robots_txt_the_root_and_the_base_folder(project, site):
     routes = {
         "/robots.txt": robots("Sitemap: /named.txt\nDisallow: /"),

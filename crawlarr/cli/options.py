@@ -105,13 +105,18 @@ def refuse_what_workers_cannot_see(wanted: "Sources", config: "Config") -> None:
 def stored_sites(
     file: Path | None, output_dir: str | None, names: list[str] | None
 ) -> tuple["Site", ...]:
-    """For commands that read what runs left. With -o, they need no config."""
-    from crawlarr.config.loader import load
+    """For commands that read what runs left. With -o, another site's config is passed over."""
+    from crawlarr.config.loader import Sources, load
     from crawlarr.reports.status import read_status
 
     wanted = sources(file, output_dir=output_dir)
-    if output_dir and not wanted.find_file() and (status := read_status(Path(output_dir))):
-        wanted = sources(None, output_dir=output_dir, base_url=status.base_url)
+    if output_dir and not file and (status := read_status(Path(output_dir))):
+        for site in load(wanted).pick(names) if wanted.find_file() else ():
+            if site.base_url == status.base_url and not site.name:
+                return (site,)
+            if site.base_url == status.base_url and site.name == status.site:
+                return (site.model_copy(update={"output_dir": site.output_dir.parent}),)
+        wanted = Sources(None, status.base_url, wanted.flags)
     return load(wanted).pick(names)
 
 

@@ -254,6 +254,10 @@ def _structured(text: str) -> Any:
     return text
 
 
+def _holds(folder: Path, other: Path) -> bool:
+    return Path(os.path.realpath(other)).is_relative_to(os.path.realpath(folder))
+
+
 def _settled(site: Site) -> Site:
     """Move credentials out of the base URL, and give a named site its own folders."""
     given = urlsplit(site.base_url)
@@ -266,6 +270,9 @@ def _settled(site: Site) -> Site:
     if site.name:
         update["output_dir"] = site.output_dir / site.name
         update["state_dir"] = site.state_dir and site.state_dir / site.name
+    state = update.get("state_dir", site.state_dir)
+    if state and _holds(state, update.get("output_dir", site.output_dir)):
+        update["state_dir"] = state / ".crawlarr"  # private, while the output stays readable
     if site.public_url:
         folder = (urls.resolve(site.public_url, "") or "").rstrip("/") + "/"
         update["public_url"] = f"{folder}{site.name}/" if site.name else folder

@@ -26,7 +26,7 @@ from crawlarr.crawl.visitor import Visitor, read_options
 from crawlarr.crawl.walk import CookieWalls, Walk
 from crawlarr.errors import CrawlarrError
 from crawlarr.store.frontier import Queue
-from crawlarr.store.records import LIVE, NOT_TRIED, REDIRECT, UNVERIFIED, Answer
+from crawlarr.store.records import LIVE, NOT_TRIED, REDIRECT, UNVERIFIED, WALLED, Answer
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 from crawlarr.web.scope import Scope
@@ -81,7 +81,7 @@ class Crawler:
             stack.push_async_callback(self._rendering.close)
             await self._network.judge_base()
             # A resumed run asks again: the site may be down by now, and its cookies are needed.
-            for url, _ in list(self._answers.chain(self._base, limits.REDIRECTS)):
+            for url, _ in self._way_in():
                 self._answers.forget(url)
             admission = await self._walk()
             for _ in range(_SECOND_LOOKS):
@@ -135,9 +135,13 @@ class Crawler:
             return Answer(UNVERIFIED, error=refused.error)
         return await self._visitor.visit(url, text, retries)
 
+    def _way_in(self) -> list[tuple[int, Answer | None]]:
+        """A login wall is a guess, so it is for the guard to weigh and never ends the run."""
+        return list(self._answers.chain(self._base, limits.REDIRECTS, through_walls=True))
+
     async def _landing(self) -> str:
         """Where baseUrl ends. If that is no page of the site, the run fails and says why."""
-        url, answer = list(self._answers.chain(self._base, limits.REDIRECTS))[-1]
+        url, answer = self._way_in()[-1]
         text = self._store.urls.text(url)
         parts = urls.split(text)
         subject = f"baseUrl {text}" if url == self._base else f"baseUrl redirects to {text}, which"
@@ -202,15 +206,17 @@ class Crawler:
         await self._dispatcher.visit_all(wanted, visit, before=self._client.give_second_chance)
 
     def _find_login_walls(self) -> bool:
-        by_target = defaultdict(list)
-        for url, text, target in self._frontier.newly_temporary_redirects():
+        by_error, known_errors = defaultdict(list), set()
+        for url, text, target, last_error in self._frontier.newly_temporary_redirects():
             page, _, query = target.partition("?")
             names_its_source = urls.split(unquote(text)).path in unquote(unquote(query))
-            by_target[page if names_its_source else target].append(url)
+            by_error[WALLED + (page if names_its_source else target)].append(url)
+            known_errors.add(last_error)
         found = False
-        for target, walled in by_target.items():
-            for url in walled if len(walled) >= _LOGIN_WALL_PAGES else ():
-                found |= self._answers.mark_walled(url, f"behind a login wall at {target}")
+        for error, walled in by_error.items():
+            if len(walled) >= _LOGIN_WALL_PAGES or error in known_errors:
+                for url in walled:
+                    found |= self._answers.mark_walled(url, error)
         return found
 
     async def _check_external(self, admission: Admission) -> None:

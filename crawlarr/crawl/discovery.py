@@ -28,6 +28,8 @@ _USUAL_PLACES = (
     *("/sitemap_index.xml.gz", "/sitemap-index.xml.gz", "/wp-sitemap.xml"),
 )
 _BATCH = 2000
+_NO_SITEMAP = "is in no sitemap format"
+_ABSENT = (_NO_SITEMAP, "could not be read (HTTP 404)", "could not be read (HTTP 410)")
 
 
 class Discovery:
@@ -45,6 +47,7 @@ class Discovery:
         self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
         self._seen: set[str] = set()
         self._with_entries: list[str] = []
+        self._said_of_guesses = set(_ABSENT)
 
     async def sitemaps(self, landing: str) -> list[str]:
         """The files that list pages, in URL order. `landing` is where baseUrl led."""
@@ -85,7 +88,7 @@ class Discovery:
         return [self._ids.text(child) for child in unpack(file.children)]
 
     async def _read_all(self, roots: Iterable[str], named: bool) -> None:
-        """Breadth first, so that a file's depth is its least. A guess may fail in silence."""
+        """Breadth first, so that a file's depth is its least."""
         waiting = deque((url, 0) for url in roots)
         while waiting:
             url, depth = waiting.popleft()
@@ -96,10 +99,11 @@ class Discovery:
                 return
             self._seen.add(url)
             file = await self._file(url)
-            if file.problem and (
-                named or depth or file.entries or file.children or file.unsure_since
-            ):
-                self._progress.warn(f"The sitemap {url} {file.problem}.")
+            if named or depth or file.entries or file.children:
+                self._warn(url, file.problem)
+            elif file.problem and file.problem not in self._said_of_guesses:
+                self._said_of_guesses.add(file.problem)  # some hosts answer 403 to every guess
+                self._warn(url, file.problem)
             if file.entries:
                 self._with_entries.append(url)
             children = unpack(file.children)
@@ -112,16 +116,37 @@ class Discovery:
             room = max(0, limits.SITEMAP_FILES + 1 - len(waiting))
             waiting.extend((self._ids.text(child), depth + 1) for child in children[:room])
 
+    def _warn(self, url: str, problem: str | None) -> None:
+        if problem:
+            self._progress.warn(f"The sitemap {url} {problem}.")
+
+    def _read_before(self, url: str) -> SitemapFile | None:
+        return self._answers.sitemap(self._ids.find(url) or 0)
+
     async def _file(self, url: str) -> SitemapFile:
-        if file := self._answers.sitemap(self._ids.id(url)):
+        if file := self._read_before(url):
             return file
         if urls.is_web_url(url):
-            request = Request(url, Want.ANY_BODY, limits.SITEMAP_BYTES)
-            file = self._read(url, await self._client.follow(request))
+            file = await self._fetch(url)
         else:
             file = SitemapFile(b"", b"", "is not a valid URL")
         self._answers.save_sitemap(self._ids.id(url), file)
         log.debug("sitemap", url=url, entries=len(unpack(file.entries)), problem=file.problem)
+        return file
+
+    async def _fetch(self, url: str) -> SitemapFile:
+        """A file is loaded once, however many addresses redirect to it."""
+
+        async def stop_if_read(target: str) -> Response | None:
+            return Response(target) if self._read_before(target) else None
+
+        request = Request(url, Want.ANY_BODY, limits.SITEMAP_BYTES)
+        response = await self._client.follow(request, stop_if_read)
+        if file := self._read_before(response.url):
+            return file
+        file = self._read(url, response)
+        if response.url != url and not file.problem:
+            self._answers.save_sitemap(self._ids.id(response.url), file)
         return file
 
     def _read(self, url: str, response: Response) -> SitemapFile:
@@ -143,7 +168,7 @@ class Discovery:
         if decoded.too_large or response.too_large:
             return file._replace(problem=f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB")
         if not reader.recognised:
-            return self._with_stored(url, file._replace(problem="is in no sitemap format"))
+            return self._with_stored(url, file._replace(problem=_NO_SITEMAP))
         if not reader.cut and (response.fault or decoded.damage or reader.ended_early):
             cause = response.error or decoded.damage or "its last tag is missing"
             problem = f"ends early ({cause}), and was used as far as it goes"

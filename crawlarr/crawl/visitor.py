@@ -18,6 +18,7 @@ from crawlarr.store.answers import Answers
 from crawlarr.store.records import BROKEN, LIVE, REDIRECT, UNVERIFIED, Answer, Cached
 from crawlarr.store.urls import Urls
 from crawlarr.web import media, urls
+from crawlarr.web.attributes import header_canonical, says_noindex
 from crawlarr.web.pages import PARSER_VERSION, Document, Page, ReadOptions, too_large
 
 log = structlog.get_logger()
@@ -62,10 +63,12 @@ class Visitor:
         earlier = self._answers.cached(url)
         usable = earlier if earlier and earlier.recipe == self._recipe and not self._fresh else None
         conditions = _conditions(usable) if self._site.incremental else {}
-        response = await self._request(
-            Request(text, Want.HTML, self._site.max_page_size, conditions), retries
-        )
-        if response.status == 304 and usable and conditions and not response.fault:
+        request = Request(text, Want.HTML, self._site.max_page_size, conditions)
+        response = await self._request(request, retries)
+        unchanged = response.status == 304 and conditions and not response.fault
+        if unchanged and usable and usable.content and usable.directives != _directives(response):
+            unchanged, response = False, await self._request(replace(request, headers={}), retries)
+        if unchanged and usable:
             self._progress.not_modified += 1
             answer = _live(response, usable, 200)
         elif response.is_success:
@@ -139,7 +142,15 @@ class Visitor:
     async def _read(
         self, url: int, response: Response, earlier: Cached | None, usable: Cached | None
     ) -> Answer:
-        cached = Cached(self._recipe, *_validators(response), None, response.media_type, None, None)
+        cached = Cached(
+            self._recipe,
+            *_validators(response),
+            _directives(response),
+            None,
+            response.media_type,
+            None,
+            None,
+        )
         error, partial = response.error, response.fault is not None
         rendered = None
         if response.media_type in media.HTML_TYPES:
@@ -215,6 +226,13 @@ def _validators(response: Response) -> tuple[str | None, str | None]:
     modified = fit_to_send("Last-Modified")
     # A page changed in this very second may change again within it, and keep the same date.
     return fit_to_send("ETag"), None if modified == response.headers.get("Date") else modified
+
+
+def _directives(response: Response) -> str | None:
+    if "X-Robots-Tag" not in response.headers and "Link" not in response.headers:
+        return None
+    said = says_noindex(response.header("X-Robots-Tag")), header_canonical(response.header("Link"))
+    return repr(said) if said != (False, None) else None
 
 
 def _conditions(cached: Cached | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What changed between two runs. Only what the answers prove is reported."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from crawlarr import limits
 from crawlarr.config.models import Change
@@ -8,7 +9,9 @@ from crawlarr.store import records
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.records import BROKEN, LIVE, REDIRECT, UNVERIFIED, Run, State
+from crawlarr.store.runs import Runs
 from crawlarr.store.urls import Urls
+from crawlarr.web.urls import Cleaner
 
 Row = tuple[Change, int, str, str]  # kind, URL, before, after
 _CUT = (*records.LIMITS, records.UNREACHED)
@@ -34,12 +37,27 @@ def is_duplicate(history: History, url: int, state: State, run: int) -> bool:
 
 class Comparison:
     def __init__(self, db: Database, before: Run, after: Run) -> None:
-        self._history, self._urls = History(db), Urls(db)
-        self._before, self._after = before.id, after.id
+        self._db, self._history, self._urls = db, History(db), Urls(db)
+        self._earlier_run, self._before, self._after = before, before.id, after.id
         self._same_scope = before.scope == after.scope
-        self._was_limited, self._is_limited = (
-            bool(self._history.reasons(run.id).keys() & set(_CUT)) for run in (before, after)
+        self._obeys_robots = after.obeys_robots
+        self._earlier_cleaner = Cleaner(
+            before.scope.get("keep_query", True), before.scope.get("ignore_params", ())
         )
+
+    @cached_property
+    def _was_limited(self) -> bool:
+        return not self._history.reasons(self._before).keys().isdisjoint(_CUT)
+
+    @cached_property
+    def _is_limited(self) -> bool:
+        return not self._history.reasons(self._after).keys().isdisjoint(_CUT)
+
+    @cached_property
+    def _previous(self) -> "Comparison | None":
+        """The one that led to the earlier run, while both its runs are kept."""
+        run = Runs(self._db).published_before(self._before)
+        return Comparison(self._db, run, self._earlier_run) if run else None
 
     def rows(self) -> Iterator[Row]:
         for url, old, new, current in self._history.differences(self._before, self._after):
@@ -60,10 +78,12 @@ class Comparison:
                 yield Change.GONE, outcome(old), outcome(new)
                 return
             if new.verdict == REDIRECT and new.target:
-                yield Change.MOVED, outcome(old), self._urls.text(new.target)
+                target = self._urls.text(new.target)
+                if not self._redirected_unseen(url, target):
+                    yield Change.MOVED, outcome(old), target
             elif old.verdict != UNVERIFIED:
                 yield Change.UNVERIFIED, outcome(old), outcome(new)
-        if new.ends == BROKEN and new.inlinks and self._is_newly_broken(old, new):
+        if new.ends == BROKEN and new.inlinks and self._is_newly_broken(url, old, new):
             yield Change.NEWLY_BROKEN, outcome(old), outcome(self._end_of(new))
 
     def _changes_of_live(
@@ -74,7 +94,8 @@ class Comparison:
                 yield Change.UNLINKED, outcome(old), outcome(new)
             return
         if old and old.ends in (BROKEN, UNVERIFIED):
-            yield Change.FIXED, outcome(old), outcome(new)
+            if old.reason != records.ROBOTS or self._obeys_robots:
+                yield Change.FIXED, outcome(old), outcome(new)
         elif (
             new.reason is None
             and not (old and old.live)
@@ -118,13 +139,22 @@ class Comparison:
             step = self._history.state(step.found_on or 0, self._after)
         return not (self._was_limited and old and old.reason in (*_CUT, records.UNMET))
 
-    def _is_newly_broken(self, old: State | None, new: State) -> bool:
+    def _redirected_unseen(self, url: int, target: str) -> bool:
+        """Whether the redirect only adds parameters that the earlier run's settings dropped."""
+        return not self._same_scope and self._earlier_cleaner.clean(target) == self._urls.text(url)
+
+    def _is_newly_broken(self, url: int, old: State | None, new: State) -> bool:
         if old and old.sure_ends == LIVE:
             # A link that worked. If it ends at a page that is gone, that row says it all.
             end = self._last_url(new)
             earlier = self._history.state(end, self._before) if end else None
             return not (earlier and earlier.live and self._end_of(new).status in (404, 410))
-        return not (old and old.inlinks) and self._is_new_to_site(old, new)
+        # A new link that could not be checked at first is news when it first proves broken.
+        step = self
+        while old and old.inlinks and old.ends == UNVERIFIED and step._previous:
+            step, new = step._previous, old
+            old = self._history.state(url, step._before)
+        return not (old and old.inlinks) and step._is_new_to_site(old, new)
 
     def _last_url(self, state: State) -> int | None:
         url = None

@@ -40,6 +40,7 @@ class _Recorder:
         self._store, self._history, self._robots_error = store, history, robots_error
         self._graph = Graph(store, store.urls.id(base_url))
         self._now = store.answers.now
+        self._obeyed_robots = bool(store.published and store.published.obeys_robots)
 
     def changed(self) -> Iterator[tuple[int, State]]:
         for placed, answer, old in self._store.frontier.outcomes():
@@ -50,7 +51,7 @@ class _Recorder:
     def _state(self, placed: Placed, answer: Answer, old: State) -> State:
         url, reason, now = placed.url, placed.reason, self._now
         verdict, error = answer.verdict, answer.error
-        if reason == records.ROBOTS and old.live:
+        if reason == records.ROBOTS and old.live and self._obeyed_robots:
             verdict, error = UNVERIFIED, self._robots_error(self._store.urls.text(url)) or FORBIDDEN
         ends: str | None = verdict
         if verdict == REDIRECT:

@@ -51,6 +51,8 @@ def _short(state: State | None) -> str:
         return "not met"
     if state.reason == records.UNMET:
         return f"not linked; {outcome(state)}"
+    if state.reason == records.SCOPE and state.verdict:
+        return f"external; {outcome(state)}"
     return f"skipped: {shown_reason(state.reason)}" if state.reason else outcome(state)
 
 
@@ -69,6 +71,8 @@ def _verdict(
         )
     elif state.reason:
         yield f"Not in sitemap.csv ({shown_reason(state.reason)}): {_rule(site, text, state)}."
+        if state.reason == records.SCOPE and state.verdict:
+            yield f"Checked as an external link, it is {state.verdict} ({outcome(state)})."
     elif state.verdict == records.REDIRECT and state.target:
         yield (
             "In links.txt, but not in sitemap.csv: it redirects to "

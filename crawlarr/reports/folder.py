@@ -35,7 +35,7 @@ def prepare(output: Path, state: Path) -> None:
     for path, key in ((output, "outputDir"), (state, "stateDir")):
         try:
             _make_readable_folder(path if path is output else path.parent)
-            if path is state and state.resolve() != output.resolve():
+            if path is state:
                 state.mkdir(0o700, exist_ok=True)
                 with suppress(PermissionError):  # not ours, or a file system without modes
                     state.chmod(0o700)

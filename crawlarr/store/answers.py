@@ -53,7 +53,9 @@ class Answers:
         )
         self._db.execute("DELETE FROM sitemaps WHERE run = ? AND unsure_since", (self._run,))
 
-    def chain(self, url: int, most: int) -> Iterator[tuple[int, Answer | None]]:
+    def chain(
+        self, url: int, most: int, through_walls: bool = False
+    ) -> Iterator[tuple[int, Answer | None]]:
         """The URL and those that it redirects through, until one repeats."""
         seen: set[int] = set()
         current: int | None = url
@@ -61,7 +63,10 @@ class Answers:
             seen.add(current)
             answer = self.get(current)
             yield current, answer
-            current = answer.target if answer and answer.verdict == REDIRECT else None
+            goes_on = answer and (
+                answer.verdict == REDIRECT or (through_walls and answer.is_walled)
+            )
+            current = answer.target if answer and goes_on else None
 
     def redirecting_to(self, target: int) -> list[int]:
         sql = "SELECT url FROM answers WHERE run = ? AND target = ?"

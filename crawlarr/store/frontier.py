@@ -46,8 +46,10 @@ class Frontier:
         self._run, self._last = run.id, last
         # What a URL gave when last sure stands in for it while it cannot be checked.
         self._in_grace = f"coalesce(h.unsure_since, {now}) > {now - GRACE_SECONDS}"
-        unsure = f"(a.verdict = 'unverified' OR a.partial OR f.reason = '{ROBOTS}')"
-        self._kept = f"({unsure} AND {self._in_grace})"
+        unsure = "a.verdict = 'unverified' OR a.partial"
+        if published and published.obeys_robots:  # else the setting changed, not the site
+            unsure += f" OR f.reason = '{ROBOTS}'"
+        self._kept = f"(({unsure}) AND {self._in_grace})"
         self._content = f"coalesce(CASE WHEN {self._kept} AND h.live THEN h.content END, a.content)"
 
     def clear(self) -> None:
@@ -119,11 +121,12 @@ class Frontier:
     def forbidden_live_pages(self) -> Iterator[tuple[int, str]]:
         return self._urls(f"f.reason = '{ROBOTS}' AND h.live")
 
-    def newly_temporary_redirects(self) -> Iterator[tuple[int, str, str]]:
-        """Pages that were live: id, URL and target."""
+    def newly_temporary_redirects(self) -> Iterator[tuple[int, str, str, str | None]]:
+        """Pages that were live: id, URL, target, and their error in the last run."""
         return self._db.execute(
-            f"SELECT f.url, u.url, t.url FROM {self._joined} JOIN urls u ON u.id = f.url"
-            f" JOIN urls t ON t.id = a.target WHERE h.live AND {self._in_grace}"
+            f"SELECT f.url, u.url, t.url, h.error FROM {self._joined}"
+            " JOIN urls u ON u.id = f.url JOIN urls t ON t.id = a.target"
+            f" WHERE h.live AND {self._in_grace}"
             f" AND a.status IN (302, 303, 307) AND (f.reason IS NULL OR f.reason = '{UNMET}')"
         )
 

@@ -30,6 +30,7 @@ LIMITS: Final = (VARIANTS, MAX_HOPS, DEPTH_LIMIT, MAX_PAGES, MAX_DURATION)
 CUT_OFF: Final = (MAX_DURATION, UNREACHED)
 
 NOT_TRIED: Final = "not tried"
+WALLED: Final = "behind a login wall at "
 FORBIDDEN: Final = "forbidden by robots.txt"
 # How long an unverified page keeps its row and its links.
 GRACE_SECONDS: Final = 7 * 86400
@@ -51,6 +52,10 @@ class Answer(NamedTuple):
     again: bool = False  # worth one more try at the end of the run
     cookie: bool = False  # it is a redirect that set one
 
+    @property
+    def is_walled(self) -> bool:
+        return (self.error or "").startswith(WALLED)
+
 
 class Cached(NamedTuple):
     """What is needed to ask whether a URL changed, and to do without its body if not."""
@@ -58,6 +63,7 @@ class Cached(NamedTuple):
     recipe: str  # the settings and parser that it was read with
     etag: str | None
     last_modified: str | None
+    directives: str | None  # what its headers said of indexing, which validators do not cover
     body_hash: bytes | None
     media_type: str | None
     content: int | None
@@ -133,6 +139,10 @@ class Run:
     streak: int  # how many runs in a row were held for that loss
     accepted: bool
     acceptable: bool  # a held run is, until a later run is recorded
+
+    @property
+    def obeys_robots(self) -> bool:
+        return bool(self.scope.get("robots", True))
 
 
 def pack(ids: Iterable[int]) -> bytes:

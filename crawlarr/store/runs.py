@@ -35,6 +35,9 @@ class Runs:
     def published(self) -> Run | None:
         return self._newest("state = 'published'")
 
+    def published_before(self, run: int) -> Run | None:
+        return self._newest(f"state = 'published' AND id < {run:d}")
+
     def last_finished(self) -> Run | None:
         return self._newest("state != 'running'")
 

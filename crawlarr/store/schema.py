@@ -46,6 +46,7 @@ CREATE TABLE cache (
     recipe TEXT NOT NULL,
     etag TEXT,
     last_modified TEXT,
+    directives TEXT,
     body_hash BLOB,
     media_type TEXT,
     content INTEGER,
