@@ -107,6 +107,10 @@ def test_auto_starts_no_browser_for_a_static_site(project):
 def test_links_are_found_however_a_script_comes_by_them(project, site):
     ways = {
         "timer": "setTimeout(() => link('/found/timer'), 1500)",
+        "interval": "setInterval(() => document.links[0] || link('/found/interval'), 1500)",
+        "busted": "(function poll() { fetch('/echo?t=' + Date.now()); setTimeout(poll, 600) })(); "
+        "link('/found/busted')",
+        "router": "history.replaceState(0, '', '/found/router')",
         "clock": "setInterval(() => document.body.dataset.t = Date.now(), 5); link('/found/clock')",
         "poll": "setInterval(() => fetch('/echo'), 200); link('/found/poll')",
         "post": "fetch('/echo', {method: 'POST', body: '/found/post'})"
@@ -132,9 +136,43 @@ def test_links_are_found_however_a_script_comes_by_them(project, site):
     }
     project.run(routes, render="auto")
     found = {url.removeprefix("/found/") for url in project.pages if url.startswith("/found/")}
-    assert found == {*ways, "?%E9"}
+    assert found == {*ways, "?%E9", ""}
     assert project.errors == {}
     assert site.asked["/found/leaves"] == 1
+
+
+def test_asking_again_finds_the_same_links_at_any_pace(project, site):
+    code = "(async () => { for (n = 0; n < 6; n++) await fetch('/me'); link('/found') })()"
+    project.run({"/": scripted(code), "/*": page()}, render="auto", delay=1000)
+    assert (project.pages, site.asked["/me"]) == (["/", "/found"], 3)
+
+
+def test_a_shell_that_stays_empty_says_why(project):
+    project.run(APP, render="auto")
+    before = project.main_files()
+    for lost, code in (("/api/shop/", 403), ("/app.js", 404)):
+        said = project.run({lost: status(code)})
+        assert f"gave HTTP {code}, such as {project.site.origin}{lost}" in said
+        assert f"{lost} failed (HTTP {code})" in project.errors["/shop/"]
+        assert (project.main_files(), project.changes) == (before, [])
+    said = project.run({"/app.js": script("throw 1")}, exit=1)
+    assert "shell even in the browser" in said
+
+
+def test_what_a_browser_would_refuse_or_override_is_not_lost(project, site):
+    routes = {
+        "/": scripted("fetch('/me', {headers: {Authorization: 'Bearer b'}}); link('/old')"),
+        "/me": status(401),
+        "/old": Reply(
+            "<html xmlns='http://www.w3.org/1999/xhtml'><p>a & b<br></p><a href='/found'/></html>",
+            type="application/xhtml+xml",
+        ),
+        "/found": page(),
+    }
+    project.run(routes, render="always", auth={"username": "me", "password": "hush"})
+    assert site.last("/me").headers["authorization"] == "Bearer b"
+    assert project.pages == ["/", "/found", "/old"]
+    assert project.errors == {"/old": "not rendered: it is not well-formed XHTML"}
 
 
 def test_a_bad_page_costs_only_itself(project, site):
@@ -236,6 +274,16 @@ def test_no_browser_outlives_the_run(project, site, end):
         run.send_signal(end)
         assert run.wait(10) == (143 if end == signal.SIGTERM else -9)
     eventually(lambda: not any(map(is_alive, started)))
+    assert "Traceback" not in project.log
+
+
+def test_a_signal_to_every_process_while_the_browser_starts_is_no_failure(project, site):
+    site.routes |= APP
+    project.configure(render="auto")
+    run = project.start("run")
+    for process in [run, *eventually(psutil.Process(run.pid).children)]:
+        process.terminate()
+    assert (run.wait(10), project.json("status.json")["state"]) == (143, "interrupted")
     assert "Traceback" not in project.log
 
 

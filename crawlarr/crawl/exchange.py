@@ -110,6 +110,7 @@ class Rendered:
     document: Document | None
     error: str | None = None
     again: bool = False
+    denial: str | None = None  # the error, if the page turns out to have needed what gave a 4xx
 
 
 @lru_cache(maxsize=256)

@@ -68,7 +68,8 @@ class Fetcher:
         headers = request.headers
         if self._credentials and self._is_trusted(url):
             headers = CIMultiDict(headers)
-            headers.update(self._credentials)
+            own = headers.get("Authorization")  # a script's token for its API
+            headers.update(self._credentials | ({"Authorization": own} if own else {}))
         started = time.monotonic()
         try:
             async with (

@@ -198,6 +198,11 @@ class Visitor:
         if rendered.document is None:
             return served, rendered
         page = await self._parser.read(rendered.document)
+        if served.shell and set(page.links) <= set(served.links):
+            rendered = replace(rendered, error=rendered.error or rendered.denial)
+            page = page._replace(
+                shell=(page.title, page.text_hash) == (served.title, served.text_hash)
+            )
         return page._replace(size=served.size, damage=served.damage), rendered
 
 

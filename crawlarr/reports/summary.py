@@ -66,10 +66,15 @@ def _hints(
             f"such as {results.example_skipped(records.SCOPE)}. If they belong to the site, "
             f"shorten baseUrl or widen matchType (now {site.match_type})."
         )
-    if (shells := counts["scriptShells"]) and site.render == "never":
+    if shells := counts["scriptShells"]:
+        advice = (
+            ", so links that JavaScript builds are missing. Set `render: auto` to find them."
+            if site.render == "never"
+            else " even in the browser. If links are missing, a script may have failed."
+        )
         yield (
             f"{counted(shells, 'page')} {'looks' if shells == 1 else 'look'} like an empty script "
-            "shell, so links that JavaScript builds are missing. Set `render: auto` to find them."
+            f"shell{advice}"
         )
     if traps := reasons.get(records.TRAP):
         yield (

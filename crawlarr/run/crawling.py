@@ -97,6 +97,9 @@ async def _crawl(
         while not task.done():
             await asyncio.wait([task], timeout=_SAVE_SECONDS)
             control.progress.beat = time.monotonic()
+            # A signal to the whole group also ends the browser, which is then no failure.
+            if task.done() and control.stop.is_set() and task.exception():
+                raise StoppedError
             if task.done():
                 task.result()  # after a failure, nothing more is saved
             save()

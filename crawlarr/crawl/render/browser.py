@@ -121,6 +121,10 @@ class Browser:
         try:
             # Ending the driver ends its browser, and the driver ends when this process does.
             return await self._running.enter_async_context(playwright.async_playwright())
+        except Exception as error:  # Playwright raises nothing narrower here
+            raise CrawlarrError(
+                f"Playwright did not start ({error}). Run again, or reinstall the extra `render`"
+            ) from None
         finally:
             _spawning.release()
 

@@ -1,6 +1,6 @@
 // Runs before a page's own scripts. It keeps the page in place, and tells what it holds.
 (longestTimer => {
-  const leftFor = new Set();
+  const leftFor = new Set(), firstPath = location.pathname;
   // A script that leaves for another page is a link to it, as a meta refresh is.
   globalThis.navigation?.addEventListener("navigate", event => {
     if (event.destination.sameDocument) return;
@@ -12,17 +12,19 @@
   window.print = window.close = () => {};
 
   const timers = new Map();
-  const { setTimeout: set, clearTimeout: clear } = window;
   const now = performance.now.bind(performance);
-  window.setTimeout = (...given) => {
-    const id = set(...given), delay = Number(given[1]) || 0;
-    if (delay <= longestTimer) timers.set(id, now() + delay);
-    return id;
-  };
-  window.clearTimeout = id => {
-    timers.delete(id);
-    clear(id);
-  };
+  for (const kind of ["Timeout", "Interval"]) {  // of an interval, only its first tick counts
+    const set = window[`set${kind}`], clear = window[`clear${kind}`];
+    window[`set${kind}`] = (...given) => {
+      const id = set(...given), delay = Number(given[1]) || 0;
+      if (delay <= longestTimer) timers.set(id, now() + delay);
+      return id;
+    };
+    window[`clear${kind}`] = id => {
+      timers.delete(id);
+      clear(id);
+    };
+  }
 
   const roots = () => {
     const found = [document];
@@ -46,6 +48,10 @@
       return [hash, document.readyState !== "complete", waits];
     },
     read(most) {
+      if (document.contentType !== "text/html" && document.querySelector("parsererror")) {
+        return [null, null, null];
+      }
+      if (location.pathname !== firstPath) leftFor.add(location.href);  // a router's redirect
       const shadowRoots = roots().slice(1), top = document.documentElement;
       const markup = shadowRoots.length ? top.getHTML({ shadowRoots }) : top?.outerHTML ?? "";
       return [document.baseURI, [...leftFor], markup.slice(0, most).toWellFormed()];

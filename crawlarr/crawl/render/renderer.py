@@ -27,6 +27,7 @@ class Renderer:
         self._site, self._loader, self._scope = site, loader, scope
         self._cookies, self._progress = cookies, progress
         self._browser = Browser(site)
+        self._denials_told: set[tuple[str, str]] = set()
         self.close = self._browser.close
 
     async def render(self, response: Response, document: Document) -> Rendered:
@@ -71,7 +72,7 @@ class Renderer:
 
     def _judge(self, tab: Tab, settled: Document) -> Rendered:
         """A third party's failure is a warning. The site's own leaves the page unsure."""
-        problem, again = tab.unsettled, False
+        problem, again, denial = tab.unsettled, False, None
         for failed in sorted(tab.failed, key=lambda each: each.response.url):
             response, url = failed.response, urls.split(failed.response.url)
             cause = failed.error or response.problem
@@ -79,6 +80,15 @@ class Renderer:
                 self._progress.warn(
                     f"Pages were rendered without something from {url.origin}: {cause}."
                 )
+            elif not (failed.error or response.may_pass):
+                # Often by design, as when a page asks who is logged in.
+                denial = denial or f"rendered in part: {url.origin}{url.path} failed ({cause})"
+                if (url.origin, cause) not in self._denials_told:
+                    self._denials_told.add((url.origin, cause))
+                    self._progress.warn(
+                        f"Pages were rendered without what gave {cause}, such as "
+                        f"{url.origin}{url.path}."
+                    )
             elif not again:
                 problem, again = f"{url.origin}{url.path} failed ({cause})", response.may_pass
-        return Rendered(settled, problem and f"rendered in part: {problem}", again)
+        return Rendered(settled, problem and f"rendered in part: {problem}", again, denial)

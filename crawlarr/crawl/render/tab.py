@@ -6,7 +6,9 @@ It speaks the DevTools protocol, since Playwright's own routing does not see red
 import asyncio
 import base64
 import html
+import re
 import time
+from collections import defaultdict
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any
@@ -24,6 +26,9 @@ _QUIET_SECONDS = 0.5
 _TIMER_SECONDS = 3  # timers up to this long are waited for
 _PULSE_SECONDS = 0.125
 _PROBE = f"{(files(__package__) / 'probe.js').read_text()}({_TIMER_SECONDS * 1000})"
+
+_REPEATS = 3  # asking for one thing more often than this is polling
+_CACHE_BUSTER = re.compile(r"(?<=[?&=])(?:0\.\d{10,}|(\d{13}))(?=&|$)")
 
 _SHARED_KINDS = ("Script", "Stylesheet")
 _DATA_KINDS = ("XHR", "Fetch", "Preflight", "Other")  # a worker's script is "Other"
@@ -46,7 +51,7 @@ class Tab:
         self._document: Resource | None = document
         self._url = document.response.url
         self._answering: set[asyncio.Task[None]] = set()
-        self._asked: set[tuple[str, bytes | None]] = set()
+        self._asked: dict[object, list[asyncio.Future[Resource]]] = defaultdict(list)
         self._awaited: set[object] = set()
         self._in_line: set[object] = set()
         self._requests = self._data_requests = 0
@@ -62,6 +67,8 @@ class Tab:
                 await self._open(context)
             await self._settle()
             base, left_for, markup = await self._ask(f"read({self._site.max_page_size + 1})")
+            if markup is None:
+                raise UnreadableTabError("it is not well-formed XHTML")
         finally:
             self._requests = limits.RENDER_REQUESTS
             for task in self._answering:
@@ -131,7 +138,7 @@ class Tab:
         resource = None
         if event["resourceType"] == "Document":  # a frame's page is crawled as the link that it is
             resource, self._document = self._document, None
-        elif _is_needed(event) and self._has_room_for(event["resourceType"]):
+        elif _is_needed(event):
             resource = await self._load(event)
         command, reply = "Fetch.failRequest", {"errorReason": "Aborted"}
         if resource and not resource.error:
@@ -164,20 +171,32 @@ class Tab:
             body=b"".join(pieces) or None,
             for_script=lambda: self._in_line.discard(token),
         )
-        # Asking for the same thing again is polling, which never ends.
-        if is_news := (url, request.body) not in self._asked:
-            self._asked.add((url, request.body))
-            self._awaited.add(token)
-            self._in_line.add(token)
+        # A poll never ends, so it gets its last answer again, at once and whatever the pace.
+        answers = self._asked[request.method, _without_cache_buster(url), request.body]
+        if len(answers) >= _REPEATS:
+            return await asyncio.shield(answers[-1])
+        if not self._has_room_for(event["resourceType"]):
+            return None
+        answers.append(answer := asyncio.get_running_loop().create_future())
+        self._awaited.add(token)
+        self._in_line.add(token)
         shared = event["resourceType"] in _SHARED_KINDS
         resource = await (self._loader.load_shared if shared else self._loader.load)(request)
         self._awaited.discard(token)
         self._in_line.discard(token)
-        if is_news:
-            self._active_at = time.monotonic()
-            if resource.error or resource.response.may_pass:
-                self.failed.append(resource)
+        self._active_at = time.monotonic()
+        if resource.error or (resource.response.status or 0) >= 400:
+            self.failed.append(resource)
+        answer.set_result(resource)
         return resource
+
+
+def _without_cache_buster(url: str) -> str:
+    """That is Math.random() or Date.now(). Another time may be a cursor into a list."""
+    now = time.time() * 1000
+    return _CACHE_BUSTER.sub(
+        lambda found: found[0] if found[1] and abs(int(found[1]) - now) > 300_000 else "", url
+    )
 
 
 def _is_needed(event: Event) -> bool:
