@@ -27,10 +27,6 @@ def start_worker(project, *arguments):
     return project.start("worker", *arguments, env={"TMPDIR": str(local)})
 
 
-def fleet(project):
-    return json.loads(project.command("status", "--json"))["fleet"]
-
-
 def chain(prefix, length):
     """The prefix links to page 1, which links to page 2, and so on up to `length`."""
     pages = {f"{prefix}{n or ''}": page(str(n + 1), title=f"{prefix} {n}") for n in range(length)}
@@ -77,7 +73,7 @@ def test_twenty_sites_survive_a_killed_and_a_frozen_worker(project, site, broker
     workers = {str(each.pid): each for each in (start_worker(project) for _ in range(3))}
     run = project.start("run")
     eventually(lambda: all(saved_answers(project, name) == 5 for name in names[:2]))
-    view = fleet(project)
+    view = json.loads(project.command("status", "--json", "--site=s19"))["fleet"]
     assert len(view["workers"]) == 3
     killed, frozen = (workers[view["running"][n]["worker"].split(":")[-1]] for n in names[:2])
     killed.kill()
@@ -135,8 +131,61 @@ def test_run_exits_as_it_would_locally_and_history_is_shared(project, site, brok
     runs = json.loads(project.command("history", "--json"))
     assert [run["state"] for run in runs] == ["published"] * 3 + ["failed"]
     assert "would not reach them" in project.command("run", "--max-pages=3", exit=2)
-    (project.folder / "other.yaml").write_text(f"baseUrl: other.test\nbroker: {broker.url}")
-    assert "has no site other.test" in project.command("run", "-c", "other.yaml", exit=2)
+
+
+def test_a_worker_with_another_config_fails_the_run_like_any_fault(project, site, broker):
+    project.configure()
+    shutil.copy(project.folder / "config.yaml", project.folder / "old.yaml")
+    start_worker(project, "-c", "old.yaml")
+    assert "another baseUrl" in project.run(baseUrl="/b/", heartbeatUrl=site.origin + "/up", exit=2)
+    assert (project.json("status.json")["state"], list(site.asked)) == ("failed", ["/up/fail"])
+    assert "has no site b" in project.run(sites=[{"name": "b"}], exit=2)
+
+
+def test_a_local_run_and_a_worker_never_share_a_site(project, site, broker):
+    site.routes |= chain("/", 3)
+    gate = gated(site, "/2")
+    worker, run = start_worker(project), project.start("run")
+    assert gate.reached.wait(60)
+    project.command("run", "--set=broker=none", exit=75)
+    for process in (run, worker):
+        process.kill()
+        process.wait()
+    broker.client.flushall()
+    gate.reached.clear()
+    run = project.start("run", "--set=broker=none")
+    assert gate.reached.wait(60)
+    assert ": running" in project.command("status")
+    gate.open.set()
+    assert run.wait(60) == 0
+    assert not list(project.output.rglob(".lease-*"))
+
+
+def test_a_worker_that_dies_over_its_messages_causes_no_second_run(project, site, broker):
+    project.run(chain("/", 3) | {"/hook": page()}, broker=None)
+    gate = gated(site, "/hook")
+    del site.routes["/3"]
+    project.configure(broker=broker.url, failOn="gone", notify={"webhook": site.origin + "/hook"})
+    worker, run = start_worker(project), project.start("run")
+    assert gate.reached.wait(60)
+    worker.kill()
+    worker.wait()
+    broker.client.delete("crawlarr:lease:127.0.0.1")
+    site.forget()
+    gate.open.set()
+    start_worker(project)
+    assert run.wait(60) == 3
+    assert (project.changes, list(site.asked)) == ([("gone", "/3")], ["/hook"])
+
+
+def test_the_daemon_leaves_a_broker_that_the_config_dropped(project, site, broker):
+    site.routes |= chain("/", 1)
+    project.start("daemon")
+    eventually(lambda: broker.messages)
+    broker.stop()
+    project.configure(broker=None)
+    eventually(lambda: project.json("status.json").get("state") == "published")
+    assert "not told to stop" in project.log
 
 
 def test_a_waiting_site_is_enqueued_once_and_without_its_secrets(project, site, broker):
@@ -178,18 +227,27 @@ def test_a_run_longer_than_its_lease_stays_with_its_worker(project, site, broker
 def test_stopping_a_worker_hands_over_and_stopping_run_stops_the_crawl(project, site, broker):
     site.routes |= chain("/", 6)
     gates = gated(site, "/2"), gated(site, "/4")
-    worker, run = start_worker(project), project.start("run")
+    worker, run = start_worker(project), project.start("run", "--fresh")
     assert gates[0].reached.wait(60)
     worker.terminate()
     assert worker.wait(5) == 0
     gates[0].open.set()
-    start_worker(project)
+    worker = start_worker(project)
     assert gates[1].reached.wait(60)
     run.send_signal(signal.SIGINT)
     assert run.wait(5) == 130
     eventually(lambda: project.json("status.json")["state"] == "interrupted")
+    worker.terminate()
+    assert worker.wait(5) == 0
     gates[1].open.set()
-    project.command("run")
+    run = project.start("run", "--fresh")
+    eventually(lambda: broker.messages)
+    run.terminate()
+    assert run.wait(5) == 143
+    run = project.start("run")
+    eventually(lambda: project.log.count("waiting for a worker") == 3)
+    start_worker(project)
+    assert run.wait(60) == 0
     assert (len(project.pages), site.asked["/1"], site.asked["/3"]) == (7, 1, 1)
 
 

@@ -35,7 +35,7 @@ def status(
     if sites[0].broker:
         from crawlarr.service.fleet.overview import overview
 
-        fleet = overview(sites)
+        fleet = overview(options.stored_sites(config, output_dir, None))
     reports = [_report(each, seconds, fleet) for each in sites]
     if as_json:
         shown = {"sites": reports} if sites[0].name else reports[0]
@@ -53,11 +53,9 @@ def _report(site: "Site", max_age: float | None, fleet: dict[str, Any] | None) -
 
     saved = read_status(site.output_dir)
     report = saved.as_json() if saved else {"site": site.label, "state": "never run"}
-    if report["state"] == "running" and (
-        not (fleet["error"] or site.label in fleet["running"])
-        if fleet
-        else is_locked(site.state_path) is False
-    ):
+    on_a_worker = fleet and (fleet["error"] or site.label in fleet["running"])
+    is_here = not on_a_worker and report["state"] == "running"
+    if is_here and is_locked(site.state_path) is False:
         report |= {"state": "interrupted", "message": "The process died; the next run resumes."}
     return report | {"overdue": is_overdue(site, saved, max_age)}
 

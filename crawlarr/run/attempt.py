@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -10,6 +11,7 @@ import structlog
 
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
+from crawlarr.reports import folder
 from crawlarr.reports.status import Status, read_status
 from crawlarr.reports.summary import Summary
 from crawlarr.run.control import Control
@@ -45,8 +47,14 @@ def run_site(site: Site, control: Control) -> Outcome:
     except BusyError as error:
         return Outcome("busy", error.exit_code, str(error))
     except CrawlarrError as error:
-        failed = Outcome("failed", error.exit_code, str(error))
-        return _conclude(Custody(site), _started(site), failed)
+        return record_failure(site, Outcome("failed", error.exit_code, str(error)))
+
+
+def record_failure(site: Site, failed: Outcome) -> Outcome:
+    """For a run that could not begin."""
+    with suppress(CrawlarrError):
+        folder.prepare(site.output_dir, site.state_path)
+    return _conclude(Custody(site), _started(site), failed)
 
 
 def accept_held(custody: Custody) -> Outcome | None:

@@ -15,3 +15,4 @@ class Control:
     paces: Paces = field(default_factory=LocalPaces)
     progress: Progress = field(default_factory=Progress)
     custody: Custody | None = None
+    fresh_at: float = float("inf")  # a run begun after this is fresh already, and may be resumed

@@ -30,7 +30,9 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, S
     runs, scope = Runs(db), site.scope_settings()
     run = runs.unfinished()
     if run and (
-        control.fresh or run.scope != scope or time.time() - run.active_at > _RESUME_SECONDS
+        (control.fresh and run.started_at < control.fresh_at)
+        or run.scope != scope
+        or time.time() - run.active_at > _RESUME_SECONDS
     ):
         log.info("not resuming the interrupted run: --fresh, other scope settings, or too long ago")
         run = None

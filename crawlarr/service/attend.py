@@ -19,7 +19,7 @@ _SITES_AT_ONCE = 32
 Runner = Callable[[Site, Control], Outcome]
 
 
-def attend(site: Site, control: Control) -> Outcome:
+def _attend(site: Site, control: Control) -> Outcome:
     """A run, and the messages about it."""
     outcome = run_site(site, control)
     notify.announce(site, outcome, control.stop)
@@ -29,7 +29,7 @@ def attend(site: Site, control: Control) -> Outcome:
 def runner_for(process: Site) -> tuple[Runner, float]:
     """What runs a site, and how many it can run at once."""
     if not process.broker:
-        return attend, _SITES_AT_ONCE
+        return _attend, _SITES_AT_ONCE
     from crawlarr.service.fleet.delegate import delegate
 
     return delegate, float("inf")

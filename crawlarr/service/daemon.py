@@ -1,6 +1,7 @@
 """Run each site when it is due, for as long as the process lives."""
 
 import gc
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -85,6 +86,8 @@ class Daemon:
             # Short sleeps by the wall clock, so that a suspend or a clock change misses nothing.
             self._signals.wait(min(tick, soonest) if soonest > 0 else tick)
         systemd.tell("STOPPING=1")
+        for job in self._jobs.values():
+            job.control.stop.set()
         while any(job.outcome is None for job in self._jobs.values()):
             self._signals.wait(0.1)
         log.info("stopped")
@@ -107,6 +110,9 @@ class Daemon:
                 self._plan(entry, next_due(site, entry.status))
             entries[site.label] = entry
         self._config, self._entries = config, entries
+        for job in self._jobs.values():
+            if job.site.broker and job.site.broker != config.process.broker:
+                job.control.stop.set()  # the old one may never answer again
 
     def _plan(self, entry: _Entry, due: float) -> None:
         entry.due = max(due, time.time())
@@ -156,7 +162,8 @@ class Daemon:
             if (due := next_due(entry.site, entry.status)) > time.time():
                 self._plan(entry, due)
             else:
-                control = Control(stop=self._signals.stop, paces=self._paces)
+                stop = threading.Event() if entry.site.broker else self._signals.stop
+                control = Control(stop=stop, paces=self._paces)
                 self._jobs[label] = Job(entry.site, control, runner, self._signals.wake)
 
     def _collect(self) -> None:

@@ -1,5 +1,6 @@
 """All that the fleet keeps in Redis: tickets, leases, outcomes, workers and the queue."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from functools import cache
@@ -26,12 +27,15 @@ _OUTCOME = TypeAdapter(Outcome)
 # In each script, KEYS are a site's ticket, its lease, and a ticket's outcome.
 _OPEN = """
 local is_new = redis.call('hsetnx', KEYS[1], 'id', ARGV[1])
-redis.call('hdel', KEYS[1], 'withdrawn')
-if ARGV[2] == '1' then redis.call('hset', KEYS[1], 'fresh', 1) end
+if redis.call('hdel', KEYS[1], 'withdrawn') == 1 then redis.call('hdel', KEYS[1], 'fresh') end
+if redis.call('hget', KEYS[1], 'id') ~= ARGV[1] then redis.call('hdel', KEYS[1], 'outcome') end
+if ARGV[2] ~= '' then redis.call('hset', KEYS[1], 'fresh', ARGV[2]) end
+redis.call('hset', KEYS[1], 'base', ARGV[3])
 return {redis.call('hget', KEYS[1], 'id'), is_new}
 """
-_WITHDRAW = """
-if redis.call('hget', KEYS[1], 'id') == ARGV[1] then redis.call('hset', KEYS[1], 'withdrawn', 1) end
+_MARK = """
+if redis.call('hget', KEYS[1], 'id') ~= ARGV[1] then return end
+redis.call('hset', KEYS[1], ARGV[2], ARGV[3])
 """
 # A lease that is missing is taken again, with its ticket, since Redis may have been restarted.
 _HOLD = """
@@ -62,8 +66,13 @@ return redis.call('hincrby', KEYS[1], 'starts', 1)
 @dataclass(frozen=True)
 class Ticket:
     id: str
-    fresh: bool
+    base: str  # a hash of the caller's baseUrl
+    fresh_at: float  # when --fresh was asked for, or 0
     withdrawn: bool  # whoever waited for it was told to stop
+    outcome: Outcome | None  # its run is over, but its messages may not be sent yet
+
+    def is_for(self, site: Site) -> bool:
+        return self.base in ("", _base_hash(site))
 
 
 @dataclass(frozen=True)
@@ -118,22 +127,31 @@ class Board:
         )
         found = holder = None
         if fields:
-            found = Ticket(fields[b"id"].decode(), b"fresh" in fields, b"withdrawn" in fields)
+            found = Ticket(
+                fields[b"id"].decode(),
+                fields.get(b"base", b"").decode(),
+                float(fields.get(b"fresh", 0)),
+                b"withdrawn" in fields,
+                _OUTCOME.validate_json(fields[b"outcome"]) if b"outcome" in fields else None,
+            )
         if lease:
             renewing = left > LEASE_SECONDS - 3 * RENEW_SECONDS
             holder = Holder(lease[b"worker"].decode(), json.loads(lease[b"progress"]), renewing)
         return Sight(found, holder, outcome and _OUTCOME.validate_json(outcome), not queued)
 
-    def open(self, site: str, ticket: str, fresh: bool) -> tuple[str, bool]:
+    def open(self, site: Site, ticket: str, fresh_at: float) -> tuple[str, bool]:
         """The site's ticket, and whether it is new. If it has one already, that is shared."""
-        found, is_new = self._run(_OPEN, site, ticket, int(fresh))
+        found, is_new = self._run(_OPEN, site.label, ticket, fresh_at or "", _base_hash(site))
         return found.decode(), bool(is_new)
 
     def call_worker(self, site: str) -> None:
         self.broker.enqueue(dramatiq.Message(QUEUE, ACTOR, (site,), {}, {}))
 
     def withdraw(self, site: str, ticket: str) -> None:
-        self._run(_WITHDRAW, site, ticket)
+        self._run(_MARK, site, ticket, "withdrawn", 1)
+
+    def note_outcome(self, site: str, ticket: str, outcome: Outcome) -> None:
+        self._run(_MARK, site, ticket, "outcome", _OUTCOME.dump_json(outcome))
 
     def hold(
         self, site: str, token: str, worker: str, progress: dict[str, Any], ticket: str
@@ -161,6 +179,10 @@ class Board:
     def workers(self) -> list[str]:
         names = self.redis.scan_iter(key("worker", "*"), count=1000)
         return sorted({name.decode().removeprefix(key("worker", "")) for name in names})
+
+
+def _base_hash(site: Site) -> str:
+    return hashlib.sha256(site.base_url.encode()).hexdigest()[:8]
 
 
 def key(*parts: str) -> str:

@@ -10,21 +10,21 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import structlog
 
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError, StoppedError
-from crawlarr.run import Custody
+from crawlarr.run.custody import LEASE_PREFIX, Custody
 from crawlarr.service.fleet.lease import Lease
 from crawlarr.store.copies import local_copy, snapshot
 from crawlarr.store.database import FILE_NAME, Database, open_database
+from crawlarr.store.lock import locked
 
 log = structlog.get_logger()
 
-_PREFIX = ".lease-"
 _COPY_SECONDS = 3
 _REST_FACTOR = 20  # a large database is copied less often
 
@@ -33,24 +33,22 @@ class SharedCustody(Custody):
     def __init__(self, site: Site, lease: Lease) -> None:
         super().__init__(site)
         self._lease = lease
-        self.workbench = site.output_dir / f"{_PREFIX}{lease.token}"
+        self.workbench = site.output_dir / f"{LEASE_PREFIX}{lease.token}"
         self._state_bench = site.state_path / self.workbench.name
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        benches = {self.workbench, self._state_bench}
-        try:
+        with ExitStack() as held:
             # The lock shows a run without `broker`. It is not kept: a frozen worker never lets go.
-            with super().hold():
-                for bench in benches:
+            with self._locked():
+                for bench in (self.workbench, self._state_bench):
+                    held.callback(shutil.rmtree, bench, ignore_errors=True)
                     _displace_others(bench)
+                held.enter_context(locked(self._state_bench))
                 if (self.site.state_path / f"{FILE_NAME}-wal").exists():
                     with open_database(self.site.state_path):
                         pass  # closing folds in the log that such a run left
             yield
-        finally:
-            for bench in benches:
-                shutil.rmtree(bench, ignore_errors=True)
 
     def confirm(self) -> None:
         self._lease.confirm()
@@ -107,7 +105,7 @@ class SharedCustody(Custody):
 def _displace_others(bench: Path) -> None:
     try:
         bench.mkdir()
-        for other in bench.parent.glob(f"{_PREFIX}*"):
+        for other in bench.parent.glob(f"{LEASE_PREFIX}*"):
             if other != bench:
                 with suppress(FileNotFoundError):
                     shutil.rmtree(other.rename(bench / other.name), ignore_errors=True)

@@ -11,7 +11,8 @@ from redis import RedisError
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
 from crawlarr.reports.status import read_status
-from crawlarr.run import INTERRUPTED, Control, Outcome, accept_held
+from crawlarr.run import INTERRUPTED, Control, Outcome, accept_held, record_failure
+from crawlarr.service import notify
 from crawlarr.service.fleet.board import RENEW_SECONDS, Board, Sight, board_of, unreachable
 from crawlarr.service.fleet.custody import SharedCustody
 from crawlarr.service.fleet.lease import Lease
@@ -60,6 +61,7 @@ class _Wait:
     def __init__(self, board: Board, site: Site, control: Control) -> None:
         self._board, self._site, self._control = board, site, control
         self._ticket, self._worker = uuid.uuid4().hex, ""
+        self._fresh_at = time.time() if control.fresh else 0
         self._cared_for_at = self._asked_for_workers_at = time.monotonic()
 
     def outcome(self) -> Outcome:
@@ -68,7 +70,7 @@ class _Wait:
         ending = sight.ticket and sight.ticket.withdrawn
         if sight.holder and sight.holder.is_renewing and not ending:
             return Outcome("busy", BusyError.exit_code, str(BusyError()))
-        self._ticket, is_new = board.open(label, self._ticket, control.fresh)
+        self._ticket, is_new = board.open(self._site, self._ticket, self._fresh_at)
         if is_new:
             board.call_worker(label)
         log.info("waiting for a worker" if is_new else "it is waiting for a worker already")
@@ -82,8 +84,12 @@ class _Wait:
             except RedisError as error:
                 self._cared_for_at = time.monotonic()
                 _remind("redis", f"{unreachable(error)}. Waiting for it.")
-        with suppress(RedisError):
+        try:
             board.withdraw(label, self._ticket)
+        except RedisError:
+            log.warning(
+                "Redis is down, so the workers were not told to stop; one may finish the run."
+            )
         return INTERRUPTED
 
     def _follow(self, sight: Sight) -> None:
@@ -103,7 +109,7 @@ class _Wait:
         if holder or (is_open and not sight.queue_is_empty):
             self._cared_for_at = now
         elif now - self._cared_for_at > _ORPHAN_SECONDS:  # its worker died, or Redis forgot it
-            self._ticket, is_new = self._board.open(label, self._ticket, self._control.fresh)
+            self._ticket, is_new = self._board.open(self._site, self._ticket, self._fresh_at)
             if is_new or sight.queue_is_empty:
                 self._board.call_worker(label)
             self._cared_for_at = now
@@ -111,7 +117,11 @@ class _Wait:
     def _received(self, outcome: Outcome) -> Outcome:
         for warning in outcome.summary.get("warnings", ()):
             log.warning(warning)
-        if outcome.summary and not read_status(self._site.output_dir):
+        if outcome.status is None and outcome.state == "failed":  # the worker did not know the site
+            outcome = record_failure(self._site, outcome)
+            notify.announce(self._site, outcome, self._control.stop)
+        saved, told = read_status(self._site.output_dir), outcome.status
+        if outcome.summary and told and not (saved and saved.started_at >= told.started_at):
             log.warning(
                 f"The worker's files are not in {self._site.output_dir}. Mount one folder as "
                 "outputDir on every machine."

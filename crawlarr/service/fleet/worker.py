@@ -3,6 +3,7 @@
 import gc
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import dramatiq
@@ -13,9 +14,9 @@ from crawlarr import logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
-from crawlarr.run import Control, Outcome
-from crawlarr.service import systemd
-from crawlarr.service.attend import attend, logged_run
+from crawlarr.run import Control, Outcome, run_site
+from crawlarr.service import notify, systemd
+from crawlarr.service.attend import logged_run
 from crawlarr.service.fleet.board import (
     ACTOR,
     QUEUE,
@@ -107,19 +108,39 @@ class Worker:
             gc.collect()
 
     def _run(self, label: str, ticket: Ticket, lease: Lease) -> Outcome | None:
-        if not (site := self._site(label)):
-            message = f"worker {WORKER_NAME} has no site {label}. Give all machines one config file"
+        site = self._site(label)
+        if not (site and ticket.is_for(site)):
+            message = (
+                f"worker {WORKER_NAME} has {'another baseUrl for' if site else 'no site'} {label}. "
+                "Give all machines one config file, and see its log for faults in that"
+            )
             log.error(message)
             return Outcome("failed", 2, message)
         kind = _Refused if self._board.count_start(label) > _MOST_STARTS else SharedCustody
-        control = Control(ticket.fresh, lease.stop, self._paces, lease.progress, kind(site, lease))
-        outcome = logged_run(site, control, attend)
+        control = Control(
+            bool(ticket.fresh_at),
+            lease.stop,
+            self._paces,
+            lease.progress,
+            kind(site, lease),
+            ticket.fresh_at,
+        )
+        outcome = logged_run(site, control, partial(self._attend, ticket))
         if outcome.state != "interrupted":
             return outcome
         if lease.lost:
             with logs.for_site(site.name, site.debug):
                 log.warning("The lease was lost, so this worker leaves the site to another.")
         return None
+
+    def _attend(self, ticket: Ticket, site: Site, control: Control) -> Outcome:
+        """If it dies over the messages, the next worker sends them without a second run."""
+        outcome = ticket.outcome or run_site(site, control)
+        if outcome.state != "interrupted":
+            with suppress(RedisError):
+                self._board.note_outcome(site.label, ticket.id, outcome)
+        notify.announce(site, outcome, control.stop)
+        return outcome
 
     def _site(self, label: str) -> Site | None:
         with self._loading:
