@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import psutil
@@ -49,3 +49,14 @@ def measure(command, folder, exits=(0,), samples=None):
 
 def median(costs):
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+@contextmanager
+def stolen_share():
+    """On a virtual machine, busy neighbours spoil every figure."""
+    before = psutil.cpu_times()
+    yield
+    after = psutil.cpu_times()
+    stolen = after.steal - before.steal
+    used = sum(after) - sum(before) - (after.idle - before.idle)
+    print(f"({stolen / used:.0%} of the CPU time asked for went to other virtual machines)")

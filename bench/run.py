@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from measure import measure, median
+from measure import measure, median, stolen_share
 from sites import Generated, addresses, generated, nginx, redis, running
 
 HERE = Path(__file__).parent.absolute()
@@ -224,5 +224,5 @@ if __name__ == "__main__":
         raise SystemExit(f"no suite {unknown.pop()}; there are {', '.join(SUITES)}")
     for name in sys.argv[1:] or SUITES:
         print(f"\n{name}: {SUITES[name].__doc__}")
-        with tempfile.TemporaryDirectory(prefix="crawlarr-bench-") as temporary:
+        with tempfile.TemporaryDirectory(prefix="crawlarr-bench-") as temporary, stolen_share():
             SUITES[name](Path(temporary))
