@@ -28,7 +28,7 @@ CMD ["daemon"]
 # With a browser, for `render`: build with --target render.
 FROM empty AS render
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium-headless-shell \
+    && apt-get install -y --no-install-recommends chromium-headless-shell libatomic1 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build-render /opt/crawlarr /opt/crawlarr
 ENV TMPDIR=/data

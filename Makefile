@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start the command hundreds of times, and an installed one has its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run demo test lint test-deploy bench lock
 

@@ -33,6 +33,11 @@ systemctl show crawlarr-daemon -p ActiveState -p StatusText -p WatchdogTimestamp
 {STATUS}
 systemctl stop crawlarr-daemon
 echo "stopped: $(systemctl show crawlarr-daemon -p Result)"
+/opt/crawlarr/bin/pip install -q -c constraints.txt '.[render]'
+echo 'render: always' >> /etc/crawlarr/config.yaml
+echo '<script>document.title = "Rendered"</script>' >> examples/site/shop/sencha.html
+systemctl start crawlarr.service
+cat /var/lib/crawlarr/sitemap.csv
 """
 UNIT = """
 [Unit]
@@ -56,6 +61,10 @@ def test_the_units_are_hardened(unit):
 def test_the_timer_writes_both_files_and_the_daemon_gets_ready(debian, wheels, tmp_path):
     root = tmp_path / "root"
     subprocess.check_call(["cp", "-a", debian, root])
+    browser = "apt-get update -qq && apt-get install -qqy --no-install-recommends"
+    subprocess.check_call(
+        ["chroot", root, "sh", "-c", f"{browser} chromium-headless-shell libatomic1"]
+    )
     shutil.copytree(ROOT, root / "source", ignore=shutil.ignore_patterns(".*", "output"))
     (root / "test.sh").write_text(SCRIPT)
     (root / "etc/systemd/system/test.service").write_text(UNIT)
@@ -74,6 +83,7 @@ def test_the_timer_writes_both_files_and_the_daemon_gets_ready(debian, wheels, t
     for expected in (
         "\nhttp://127.0.0.1:8000/shop/oolong.html\n",
         "http://127.0.0.1:8000/shop/sencha.html,Sencha,HTML",
+        "http://127.0.0.1:8000/shop/sencha.html,Rendered,HTML",
         "\nActiveState=active",
         "\nStatusText=Next run at",
         "config reloaded",

@@ -123,7 +123,8 @@ class Browser:
             return await self._running.enter_async_context(playwright.async_playwright())
         except Exception as error:  # Playwright raises nothing narrower here
             raise CrawlarrError(
-                f"Playwright did not start ({error}). Run again, or reinstall the extra `render`"
+                f"Playwright did not start ({error}). On a minimal system it may lack a library: "
+                "apt-get install libatomic1"
             ) from None
         finally:
             _spawning.release()
