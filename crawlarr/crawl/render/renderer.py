@@ -47,6 +47,9 @@ class Renderer:
                 body=[dom], codings="", charset="utf-8", query_codec=query_codec
             )
             return self._judge(tab, settled)
+        self._progress.warn(
+            "The browser failed on some pages, which were read as served; see Error in pages.csv."
+        )
         return Rendered(None, "not rendered: the browser failed on it", again=True)
 
     def _for_browser(self, response: Response, document: Document) -> tuple[Resource, str]:
