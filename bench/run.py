@@ -137,10 +137,13 @@ def pace(folder):
 
 def scale(folder):
     """Generated sites with 50 links a page"""
-    for size in (100_000, 1_000_000):
+    each = []
+    for size in (100_000, 1_000_000, 100_000):  # before and after, since the machine's speed drifts
         with generated(Generated(size)) as origin:
             cost = measure(crawlarr(origin + "/p/0"), work := emptied(folder))
-        print(f"{pages(work):9,} pages {cost} {cost.seconds / pages(work) * 1000:.3f} ms a page")
+        each.append(cost.seconds / pages(work))
+        print(f"{pages(work):9,} pages {cost} {each[-1] * 1000:.3f} ms a page")
+    print(f"ratio {each[1] / statistics.mean(each[::2]):.2f}")
 
 
 def history(folder):

@@ -1,10 +1,13 @@
+import random
 import sqlite3
 
 import pytest
 from loopback import page
 
 from crawlarr.store.database import open_database
+from crawlarr.store.id_cache import IdCache, wide_hash
 from crawlarr.store.schema import MIGRATIONS
+from crawlarr.store.urls import Urls
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(project):
@@ -46,3 +49,32 @@ def test_pruning_drops_what_no_kept_run_needs_and_reuses_its_ids(project):
     assert kept == {"/", "/stays", *(f"/day{day}-{n}" for day in (3, 4, 5) for n in range(2))}
     assert project.sql("SELECT max(id) FROM urls")[0][0] <= 10
     assert project.links == ["/", "/day5-0", "/day5-1", "/stays"]
+
+
+def test_a_url_keeps_its_id_while_the_cache_fills_and_grows(tmp_path):
+    chance, given = random.Random(1), {}
+    with open_database(tmp_path) as db:
+        ids = Urls(db)
+        for _ in range(2000):
+            texts = [f"http://a.test/{chance.randrange(60_000)}" for _ in range(50)]
+            texts.append(texts[0])
+            for text, url in zip(texts, ids.ids(texts), strict=True):
+                assert given.setdefault(text, url) == url
+        assert dict(db.execute("SELECT url, id FROM urls")) == given
+        assert Urls(db).ids(list(given)) == list(given.values())
+
+
+def test_a_cache_at_its_largest_forgets_but_is_never_wrong():
+    cache, texts = IdCache(most_slots=64), [f"http://a.test/{n}" for n in range(1, 1001)]
+    for url, text in enumerate(texts, 1):
+        cache.add(text, url)
+    found = cache.get_all(texts)
+    assert all(got in (0, url) for url, got in enumerate(found, 1))
+    assert found[-1] == 1000
+    assert sum(map(bool, found)) < 64
+
+
+def test_the_hash_for_32_bit_machines_has_64_bits():
+    hashes = [wide_hash(f"http://a.test/é{n}") for n in range(100)]
+    assert -(2**63) <= min(hashes) < -(2**62)
+    assert 2**62 < max(hashes) < 2**63

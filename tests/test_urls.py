@@ -156,8 +156,12 @@ PATH_PIECES = st.lists(st.sampled_from(["/", "../", "./", "a", "b.c", "..", "~-_
 @settings(max_examples=1000)
 @given(PATH_PIECES, PATH_PIECES)
 @example(["a/b/c"], ["../", "d/e.html"])
-def test_the_short_cut_for_plain_paths_agrees_with_the_full_resolver(base, reference):
+@example(["a/b/c"], ["/", "d/e.html"])
+def test_the_short_cuts_for_plain_paths_agree_with_the_full_resolver(base, reference):
     base, reference = urls.resolve("http://a.test:81/" + "".join(base), ""), "".join(reference)
     plain = urls.resolve_plain(base.rpartition("/")[0], reference)
     assert plain in (None, urls.resolve(base, reference))
     assert plain or reference != "../d/e.html"
+    rooted = urls.resolve_rooted(urls.split(base).origin, reference)
+    assert rooted in (None, urls.resolve(base, reference))
+    assert rooted or reference != "/d/e.html"

@@ -10,7 +10,7 @@ from crawlarr.errors import CrawlarrError, StoppedError
 from crawlarr.store.schema import MIGRATIONS
 
 FILE_NAME = "crawlarr.db"
-_CACHE_KB = 44_000  # about the index of a million URLs
+_CACHE_KB = 24_000  # a large sort takes as much again
 _STEPS_BETWEEN_LOOKS = 500_000
 
 
@@ -87,7 +87,7 @@ def _prepare(connection: sqlite3.Connection, path: Path, migrations: Sequence[st
         )
     connection.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 5};"
+        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 3};"
         "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
     )
     for number, migration in enumerate(migrations[version:], version + 1):

@@ -1,19 +1,16 @@
 """URLs have small integer ids, so that links pack tightly and walks fit in arrays."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from crawlarr.store.database import Database
-
-_CACHED_BYTES = 6_000_000
-_ENTRY_OVERHEAD = 40
+from crawlarr.store.id_cache import IdCache
 
 
 class Urls:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._ids: dict[str, int] = {}
-        self._cached_bytes = 0
+        self._cache = IdCache()
         self.highest: int = db.value(
             "SELECT max(coalesce((SELECT max(id) FROM urls), 0),"
             " coalesce((SELECT max(id) FROM free_ids), 0))"
@@ -31,29 +28,28 @@ class Urls:
         return self.ids([text])[0]
 
     def ids(self, texts: Sequence[str]) -> list[int]:
-        if self._cached_bytes > _CACHED_BYTES:
-            self._ids, self._cached_bytes = {}, 0
-        known = self._ids
-        if unknown := [text for text in texts if text not in known]:
-            self._learn(unknown)
-        return [known[text] for text in texts]
+        cached = self._cache.get_all(texts)
+        if all(cached):
+            return cached
+        learnt = self._learn(text for text, url in zip(texts, cached, strict=True) if not url)
+        return [url or learnt[text] for text, url in zip(texts, cached, strict=True)]
 
-    def _learn(self, texts: list[str]) -> None:
+    def _learn(self, texts: Iterable[str]) -> dict[str, int]:
+        distinct = list(dict.fromkeys(texts))
         # One row each way: a row per URL would cost more than the look-ups themselves.
         found = self._db.value(
             "SELECT json_group_array((SELECT id FROM urls WHERE url = value)) FROM json_each(?)",
-            (json.dumps(texts),),
+            (json.dumps(distinct),),
         )
-        known, new = self._ids, []
-        for text, url in zip(texts, json.loads(found), strict=True):
-            if url is not None:
-                known[text] = url
-            elif text not in known:
-                known[text] = self._next_id()
-                new.append((known[text], text))
+        learnt, new = {}, []
+        for text, url in zip(distinct, json.loads(found), strict=True):
+            learnt[text] = url or self._next_id()
+            self._cache.add(text, learnt[text])
+            if not url:
+                new.append((learnt[text], text))
         if new:
             self._db.executemany("INSERT INTO urls VALUES (?, ?)", new)
-        self._cached_bytes += sum(map(len, texts)) + _ENTRY_OVERHEAD * len(texts)
+        return learnt
 
     def _next_id(self) -> int:
         """Pruned ids are used again, or years of passing URLs would make every array huge."""

@@ -82,13 +82,15 @@ class _Resolver:
         """Each URL with its first link text, and whether all of them fitted."""
         if self._cached_bytes > _CACHED_LINK_BYTES:
             self._folders, self._cached_bytes = {}, 0
-        folder = base.partition("?")[0].rpartition("/")[0]
+        origin, folder = urls.split(base).origin, base.partition("?")[0].rpartition("/")[0]
         known = self._folders.setdefault((folder, codec), {})
         self._cached_bytes += len(base)
         found: dict[str, str] = {}
         room = limits.LINK_BYTES_PER_PAGE
         for reference, text in references.items():
             url = known.get(reference)
+            if url is None:
+                url = urls.resolve_rooted(origin, reference)
             if url is None:
                 plain = urls.resolve_plain(folder, reference)
                 url = self.cleaner.clean(plain or urls.resolve(base, reference, codec) or "")

@@ -15,7 +15,9 @@ CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid", "phpsessid", "jsessionid")
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*):")
-_PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)((?:[\w~-][\w.~-]*+/?)++)", re.ASCII)
+_SEGMENTS = r"(?:[\w~-][\w.~-]*+/?)++"
+_PLAIN_PATH = re.compile(rf"((?:\.\./)*+)({_SEGMENTS})", re.ASCII)
+_ROOTED_PATH = re.compile(f"/{_SEGMENTS}", re.ASCII)
 _USERINFO = re.compile(r"^((?:[A-Za-z]+:)?[/\\]*+)[^/?#]*@")
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -87,7 +89,7 @@ def resolve(base: str, reference: str, codec: str = "utf-8") -> str | None:
 
 
 def resolve_plain(folder: str, reference: str) -> str | None:
-    """What `resolve` gives against a URL in `folder`, for a plain path; None for any other.
+    """What `resolve` gives against a URL in `folder`, for a plain relative path; else None.
 
     Most links are such paths, and joining them takes a fraction of the time.
     """
@@ -95,8 +97,13 @@ def resolve_plain(folder: str, reference: str) -> str | None:
         return None
     start, rest = match.groups()
     scheme, _, authority, *segments = folder.split("/")
-    kept = [] if start == "/" else segments[: max(len(segments) - len(start) // 3, 0)]
+    kept = segments[: max(len(segments) - len(start) // 3, 0)]
     return _shorten("/".join((scheme, "", authority, *kept, rest)))
+
+
+def resolve_rooted(origin: str, reference: str) -> str | None:
+    """The same for a plain path from the root, which is too cheap to be worth remembering."""
+    return _shorten(origin + reference) if _ROOTED_PATH.fullmatch(reference) else None
 
 
 def as_invalid(reference: str) -> str:
