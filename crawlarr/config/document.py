@@ -94,13 +94,14 @@ class Document:
         if error.context_mark and ("quoted" in context or "simple key" in context):
             mark = error.context_mark
         found = text[mark.index : mark.index + 1] if mark else ""
-        number = min(mark.line if mark else 0, len(text.splitlines()) - 1)
-        line = text.splitlines()[number]
+        lines = text.splitlines()
+        number = min(mark.line if mark else 0, len(lines) - 1)
+        line = lines[number]
         if "alias" in context or "alias" in problem:
             problem = "put quotes around a value that starts with *"
         elif line.lstrip().startswith("```"):
             problem = "remove the ``` lines around the config"
-        elif "\xa0" in line or "\xa0" in text.splitlines()[max(number - 1, 0)]:
+        elif "\xa0" in line or "\xa0" in lines[max(number - 1, 0)]:
             problem = "a no-break space stands on or just before this line; type a plain space"
         elif re.search(r"(?m)^[ \t]*+//", text):
             problem = "`//` comments are not allowed; remove them, or use YAML and `#`"

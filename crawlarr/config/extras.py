@@ -21,7 +21,9 @@ def missing(site: Site, is_worker: bool) -> Iterator[tuple[str, str]]:
     if site.render != "never" and crawls_here:
         if not find_spec("playwright"):
             yield "render", _install("render")
-        if site.browser_path and not find_browser(site.browser_path):
+        if find_browser(site.browser_path):
+            return
+        if site.browser_path:
             yield "browserPath", f"{site.browser_path} is no program; mend it, or {INSTALL_BROWSER}"
-        elif not find_browser(site.browser_path):
+        else:
             yield "render", f"no Chromium was found; set browserPath, or {INSTALL_BROWSER}"

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawlarr import limits
-from crawlarr.store.results import CONTENT, IN_URL_ORDER, IS_SELF_CANONICAL, Results, url_of
+from crawlarr.store.results import CONTENT, IN_URL_ORDER, INDEXABLE, Results, url_of
 from crawlarr.store.runs import Runs
 
 ROWS = 200
 _EXAMPLES = 5
 _URL = url_of("s.url")
-_INDEXABLE = f"listed AND NOT noindex AND {IS_SELF_CANONICAL}"
 
 
 class Finding(NamedTuple):
@@ -64,14 +63,14 @@ class Audit:
         )
 
     def missing_from_sitemap(self) -> Finding:
-        return self._pages(f"NOT in_sitemap AND {_INDEXABLE}")
+        return self._pages(f"NOT in_sitemap AND {INDEXABLE}")
 
     def untitled(self) -> Finding:
         return self._pages("listed AND title = ''", "h1")
 
     def duplicate_titles(self) -> Finding:
         """Title, how many pages have it, and some of them."""
-        indexable = f"FROM state s {CONTENT} WHERE {_INDEXABLE}"
+        indexable = f"FROM state s {CONTENT} WHERE {INDEXABLE}"
         found = self._find(
             f"SELECT title, count(*) {indexable} AND title != '' GROUP BY title HAVING "
             "count(*) > 1",

@@ -22,7 +22,7 @@ _FEW = 20  # up to here, searching a page's links beats indexing them
 # Walks the index of URLs, so nothing is sorted.
 IN_URL_ORDER = "urls u CROSS JOIN state s ON s.url = u.id"
 CONTENT = "LEFT JOIN contents c ON c.id = s.content"
-IS_SELF_CANONICAL = "(c.canonical IS NULL OR c.canonical = s.url)"
+INDEXABLE = "listed AND NOT noindex AND (c.canonical IS NULL OR c.canonical = s.url)"
 
 
 def url_of(column: str) -> str:
@@ -113,7 +113,7 @@ class Results:
     def indexable(self) -> Iterator[tuple[str, int | None]]:
         return self.db.execute(
             f"SELECT u.url, changed_at FROM {IN_URL_ORDER} {CONTENT}"
-            f" WHERE listed AND NOT noindex AND {IS_SELF_CANONICAL} ORDER BY u.url"
+            f" WHERE {INDEXABLE} ORDER BY u.url"
         )
 
     def pages(self) -> Iterator[PageRow]:
