@@ -56,7 +56,7 @@ def snapshot(folder: Path) -> Path:
     path.unlink(missing_ok=True)
     with (
         explaining_errors(path),
-        closing(sqlite3.connect(folder / FILE_NAME, 30)) as source,
+        closing(sqlite3.connect(folder / FILE_NAME, timeout=30)) as source,
         closing(sqlite3.connect(path)) as target,
     ):
         target.execute("PRAGMA synchronous = OFF")

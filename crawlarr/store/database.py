@@ -60,7 +60,7 @@ def open_database(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Itera
     path = folder / FILE_NAME
     with (
         explaining_errors(path),
-        closing(sqlite3.connect(path, 30, isolation_level=None)) as connection,
+        closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection,
     ):
         _prepare(connection, path, migrations)
         yield Database(connection, path)
