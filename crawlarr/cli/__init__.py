@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from crawlarr import __version__
+from crawlarr import __version__, clock
 from crawlarr.cli import (
     accept,
     check,
@@ -68,7 +68,9 @@ def crawlarr(
     """
 
 
-def main() -> None:
+def main(own_clock: clock.Clock | None = None) -> None:
+    if own_clock:
+        clock.install(own_clock)
     gc.set_threshold(20_000)  # a crawl makes millions of short-lived objects, and few cycles
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")

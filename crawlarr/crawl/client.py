@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import structlog
 
-from crawlarr import limits
+from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.crawl import failures
@@ -133,7 +133,7 @@ class Client:
         healths = [host.health for host in self._hosts.values()]
         silent = [h for h in healths if h.given_up and h.given_up.fault is not Fault.CHALLENGE]
         if silent:
-            rest = _SECOND_CHANCE_SECONDS * self._site.retries
+            rest = clock.real_seconds(_SECOND_CHANCE_SECONDS * self._site.retries)
             await asyncio.sleep(max(h.given_up_at for h in silent) + rest - time.monotonic())
         for health in healths:
             health.second_chance()
@@ -153,5 +153,5 @@ class Client:
 
 
 def is_worth_retrying(response: Response) -> bool:
-    asked = response.retry_after(time.time()) if response.is_throttled else None
+    asked = response.retry_after(clock.now()) if response.is_throttled else None
     return response.may_pass and (asked or 0) <= limits.RETRY_AFTER_SECONDS

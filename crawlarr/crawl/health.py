@@ -1,9 +1,8 @@
 """How one host is bearing the crawl: whether to slow down, pause, or give it up."""
 
 import statistics
-import time
 
-from crawlarr import limits
+from crawlarr import clock, limits
 from crawlarr.crawl.exchange import Fault, Response
 
 STRIKES = 8  # different URLs in a row without an answer
@@ -15,7 +14,7 @@ _SLOW_FACTOR, _SLOW_SECONDS = 4, 0.3
 
 
 def backoff(attempt: int) -> float:
-    return min(0.5 * 1.5 ** min(attempt, 20), 30.0)
+    return clock.real_seconds(min(0.5 * 1.5 ** min(attempt, 20), 30.0))
 
 
 class Health:
@@ -69,7 +68,7 @@ class Health:
             self._throttled_gap = min(max(2 * self.gap, 0.1), max(2.0, 2 * self.least_gap))
             self.slowest_gap = max(self.slowest_gap, self._throttled_gap)
             self._strike(response, now)
-        asked = response.retry_after(time.time())
+        asked = response.retry_after(clock.now())
         if asked is None or not 0 < asked <= limits.RETRY_AFTER_SECONDS:
             return backoff(max(0, self._throttles - 1))
         return asked

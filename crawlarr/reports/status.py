@@ -1,7 +1,6 @@
 """status.json: the latest attempt, published or not."""
 
 import json
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +8,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.reports.folder import replace_file
 
@@ -55,10 +55,10 @@ def is_overdue(site: Site, status: Status | None, max_age: float | None = None) 
         return True
     success = status.last_success_at.timestamp()
     if max_age is not None:
-        return time.time() > success + max_age
+        return clock.now() > success + max_age
     due = site.timetable.after(success)
     # The run that is due needs time to finish, and a timer may start it late.
     slack = 2 * status.last_success_seconds + min(
         (site.timetable.after(due) - due) / 2, _MOST_SLACK
     )
-    return time.time() > due + slack
+    return clock.now() > due + slack

@@ -9,6 +9,7 @@ from typing import Any
 
 import structlog
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
 from crawlarr.reports import folder
@@ -134,13 +135,13 @@ def _started(site: Site) -> Status:
         site=site.label,
         base_url=site.base_url,
         state="running",
-        started_at=datetime.now(UTC),
+        started_at=datetime.fromtimestamp(clock.now(), UTC),
         **lasting,
     )
 
 
 def _conclude(custody: Custody, status: Status, outcome: Outcome) -> Outcome:
-    now = datetime.now(UTC)
+    now = datetime.fromtimestamp(clock.now(), UTC)
     update: dict[str, Any] = {
         "state": outcome.state,
         "message": outcome.message,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import structlog
 
-from crawlarr import __version__
+from crawlarr import __version__, clock
 from crawlarr.config.models import Site
 from crawlarr.crawl.crawler import Crawler, StartError
 from crawlarr.errors import StoppedError
@@ -32,11 +32,11 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, S
     if run and (
         (control.fresh and run.started_at < control.fresh_at)
         or run.scope != scope
-        or time.time() - run.active_at > _RESUME_SECONDS
+        or clock.now() - run.active_at > _RESUME_SECONDS
     ):
         log.info("not resuming the interrupted run: --fresh, other scope settings, or too long ago")
         run = None
-    resumed, started = run is not None, time.time()
+    resumed, started = run is not None, clock.now()
     run = run or runs.start(scope)
     store = Workspace(db, run, runs.published())
     if resumed:
@@ -70,8 +70,8 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, S
     record(store, site.base_url, crawler.robots_error)
     save()
     return run, effort | {
-        "finishedAt": iso(time.time()),
-        "seconds": round(time.time() - started, 2),
+        "finishedAt": iso(clock.now()),
+        "seconds": round(clock.now() - started, 2),
         "counts": {
             "requests": progress.requests,
             "notModified": progress.not_modified,

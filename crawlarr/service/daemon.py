@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from crawlarr import logs
+from crawlarr import clock, logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
 from crawlarr.crawl.pacing import LocalPaces
@@ -46,7 +46,7 @@ def next_due(site: Site, status: Status | None) -> float:
     # A held run waits for its schedule: three quick ones would publish what only a day can prove.
     if status.state == "failed":
         wait = _FIRST_RETRY * 3 ** min(max(status.failures_in_a_row - 1, 0), 10)
-        return min(due, finished + min(wait, _LONGEST_RETRY))
+        return min(due, finished + clock.real_seconds(min(wait, _LONGEST_RETRY)))
     return due
 
 
@@ -82,7 +82,7 @@ class Daemon:
             self._start_due()
             self._report()
             waiting = (e.due for label, e in self._entries.items() if label not in self._jobs)
-            soonest = min(waiting, default=float("inf")) - time.time()
+            soonest = min(waiting, default=float("inf")) - clock.now()
             # Short sleeps by the wall clock, so that a suspend or a clock change misses nothing.
             self._signals.wait(min(tick, soonest) if soonest > 0 else tick)
         systemd.tell("STOPPING=1")
@@ -115,7 +115,7 @@ class Daemon:
                 job.control.stop.set()  # the old one may never answer again
 
     def _plan(self, entry: _Entry, due: float) -> None:
-        entry.due = max(due, time.time())
+        entry.due = max(due, clock.now())
         log.info("next run", site=entry.site.label, at=iso(entry.due))
 
     def _signature(self) -> tuple[int, ...]:
@@ -129,7 +129,7 @@ class Daemon:
     def _reload_if_edited(self) -> None:
         earlier, self._seen = self._seen, self._signature()
         run_is_due = any(
-            e.due <= time.time() for k, e in self._entries.items() if k not in self._jobs
+            e.due <= clock.now() for k, e in self._entries.items() if k not in self._jobs
         )
         # An editor may be half-way through saving, so wait until the file is at rest.
         edited = self._seen != self._loaded and (self._seen == earlier or run_is_due)
@@ -153,13 +153,13 @@ class Daemon:
     def _start_due(self) -> None:
         runner, at_once = runner_for(self._config.process)
         for label, entry in sorted(self._entries.items(), key=lambda item: item[1].due):
-            if entry.due > time.time() or label in self._jobs or len(self._jobs) >= at_once:
+            if entry.due > clock.now() or label in self._jobs or len(self._jobs) >= at_once:
                 continue
             # Someone may have run it by hand in the meantime.
             saved = read_status(entry.site.output_dir)
             if saved and (not entry.status or saved.started_at >= entry.status.started_at):
                 entry.status = saved
-            if (due := next_due(entry.site, entry.status)) > time.time():
+            if (due := next_due(entry.site, entry.status)) > clock.now():
                 self._plan(entry, due)
             else:
                 stop = threading.Event() if entry.site.broker else self._signals.stop
@@ -179,7 +179,7 @@ class Daemon:
                 due = (
                     next_due(entry.site, entry.status)
                     if outcome.status
-                    else time.time() + _BUSY_RETRY
+                    else clock.now() + clock.real_seconds(_BUSY_RETRY)
                 )
                 self._plan(entry, due)
 

@@ -13,6 +13,7 @@ import aiohttp
 import structlog
 from yarl import URL
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.crawl import failures
 from crawlarr.crawl.network import Network
@@ -84,7 +85,7 @@ def _deliver(name: str, attempt: Callable[[], str | None], stop: threading.Event
         if problem is None:
             break
         log.warning(f"{name}: not delivered ({problem}); trying again")
-        if stop.wait(wait):
+        if stop.wait(clock.real_seconds(wait)):
             break
         problem = attempt()
     if problem:

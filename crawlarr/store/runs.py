@@ -1,9 +1,9 @@
 """The list of runs. The newest published one is the pointer that all comparisons start from."""
 
 import json
-import time
 from typing import Any
 
+from crawlarr import clock
 from crawlarr.store.database import Database
 from crawlarr.store.records import Run, unpack
 from crawlarr.store.schema import FOREVER
@@ -56,7 +56,7 @@ class Runs:
         self.abandon_unfinished()
         cursor = self._db.execute(
             "INSERT INTO runs (state, started_at, active_at, scope) VALUES ('running', ?1, ?1, ?2)",
-            (time.time(), json.dumps(scope)),
+            (clock.now(), json.dumps(scope)),
         )
         self.drop_working_rows()
         return self.get(cursor.lastrowid or 0)
@@ -65,7 +65,7 @@ class Runs:
         self._db.execute("DELETE FROM runs WHERE state = 'running'")
 
     def touch(self, run: int) -> None:
-        self._db.execute("UPDATE runs SET active_at = ? WHERE id = ?", (time.time(), run))
+        self._db.execute("UPDATE runs SET active_at = ? WHERE id = ?", (clock.now(), run))
 
     def finish(
         self,

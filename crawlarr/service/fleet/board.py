@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
 from crawlarr.run import Outcome
@@ -41,7 +42,7 @@ redis.call('hset', KEYS[1], ARGV[2], ARGV[3])
 _HOLD = """
 if (redis.call('hget', KEYS[2], 'token') or ARGV[1]) ~= ARGV[1] then return 0 end
 redis.call('hset', KEYS[2], 'token', ARGV[1], 'worker', ARGV[2], 'progress', ARGV[3])
-redis.call('expire', KEYS[2], ARGV[4])
+redis.call('pexpire', KEYS[2], ARGV[4])
 if ARGV[5] ~= '' then redis.call('hsetnx', KEYS[1], 'id', ARGV[5]) end
 return 1
 """
@@ -107,7 +108,7 @@ class Board:
             client=self.redis,
             namespace=_NAMESPACE,
             middleware=[],  # no time limit, and no retries: a run that fails has its outcome
-            heartbeat_timeout=2 * LEASE_SECONDS * 1000,
+            heartbeat_timeout=_milliseconds(2 * LEASE_SECONDS),
             maintenance_chance=MAINTENANCE_SCALE // 10,
         )
 
@@ -120,7 +121,7 @@ class Board:
             self.redis.pipeline()
             .hgetall(key("ticket", site))
             .hgetall(key("lease", site))
-            .ttl(key("lease", site))
+            .pttl(key("lease", site))
             .get(key("outcome", ticket))
             .llen(key(QUEUE))
             .execute()
@@ -135,7 +136,7 @@ class Board:
                 _OUTCOME.validate_json(fields[b"outcome"]) if b"outcome" in fields else None,
             )
         if lease:
-            renewing = left > LEASE_SECONDS - 3 * RENEW_SECONDS
+            renewing = left > _milliseconds(LEASE_SECONDS - 3 * RENEW_SECONDS)
             holder = Holder(lease[b"worker"].decode(), json.loads(lease[b"progress"]), renewing)
         return Sight(found, holder, outcome and _OUTCOME.validate_json(outcome), not queued)
 
@@ -157,8 +158,8 @@ class Board:
         self, site: str, token: str, worker: str, progress: dict[str, Any], ticket: str
     ) -> bool:
         """Take or renew the lease. False when another has it."""
-        told = json.dumps(progress)
-        return bool(self._run(_HOLD, site, token, worker, told, LEASE_SECONDS, ticket))
+        told, lasts = json.dumps(progress), _milliseconds(LEASE_SECONDS)
+        return bool(self._run(_HOLD, site, token, worker, told, lasts, ticket))
 
     def count_start(self, site: str) -> int:
         """How many workers in a row took the ticket and did not hand it back."""
@@ -171,7 +172,7 @@ class Board:
             self.call_worker(site)
 
     def show_worker(self, worker: str) -> None:
-        self.redis.set(key("worker", worker), "", ex=LEASE_SECONDS)
+        self.redis.set(key("worker", worker), "", px=_milliseconds(LEASE_SECONDS))
 
     def hide_worker(self, worker: str) -> None:
         self.redis.delete(key("worker", worker))
@@ -179,6 +180,10 @@ class Board:
     def workers(self) -> list[str]:
         names = self.redis.scan_iter(key("worker", "*"), count=1000)
         return sorted({name.decode().removeprefix(key("worker", "")) for name in names})
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(1000 * clock.real_seconds(seconds))
 
 
 def _base_hash(site: Site) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import structlog
 from redis import RedisError
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
 from crawlarr.reports.status import read_status
@@ -61,7 +62,7 @@ class _Wait:
     def __init__(self, board: Board, site: Site, control: Control) -> None:
         self._board, self._site, self._control = board, site, control
         self._ticket, self._worker = uuid.uuid4().hex, ""
-        self._fresh_at = time.time() if control.fresh else 0
+        self._fresh_at = clock.now() if control.fresh else 0
         self._cared_for_at = self._asked_for_workers_at = time.monotonic()
 
     def outcome(self) -> Outcome:
@@ -94,6 +95,7 @@ class _Wait:
 
     def _follow(self, sight: Sight) -> None:
         now, label, progress = time.monotonic(), self._site.label, self._control.progress
+        patience = clock.real_seconds(_ORPHAN_SECONDS)
         if holder := sight.holder:
             if holder.worker != self._worker:
                 log.info("running", worker=holder.worker)
@@ -101,14 +103,14 @@ class _Wait:
             vars(progress).update(holder.progress)
         else:
             progress.stage = "waiting"
-            if now - self._asked_for_workers_at > 2 * _ORPHAN_SECONDS:
+            if now - self._asked_for_workers_at > 2 * patience:
                 self._asked_for_workers_at = now
                 if not self._board.workers():
                     _remind("workers", "No worker is running. Start one: crawlarr worker")
         is_open = sight.ticket and sight.ticket.id == self._ticket and not sight.ticket.withdrawn
         if holder or (is_open and not sight.queue_is_empty):
             self._cared_for_at = now
-        elif now - self._cared_for_at > _ORPHAN_SECONDS:  # its worker died, or Redis forgot it
+        elif now - self._cared_for_at > patience:  # its worker died, or Redis forgot it
             self._ticket, is_new = self._board.open(self._site, self._ticket, self._fresh_at)
             if is_new or sight.queue_is_empty:
                 self._board.call_worker(label)

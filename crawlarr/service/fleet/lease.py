@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
+from crawlarr import clock
 from crawlarr.crawl.progress import Progress
 from crawlarr.errors import StoppedError
 from crawlarr.run import Outcome
@@ -52,7 +53,7 @@ class Lease:
         asked_at = time.monotonic()
         progress = {name: getattr(self.progress, name) for name in _TOLD}
         if self._board.hold(self._site, self.token, WORKER_NAME, progress, self.ticket):
-            self._good_until = asked_at + LEASE_SECONDS
+            self._good_until = asked_at + clock.real_seconds(LEASE_SECONDS)
         else:
             self.lost = True
         return not self.lost
@@ -62,7 +63,7 @@ class Lease:
         return self.lost
 
     def _keep(self) -> None:
-        while not self._ended.wait(RENEW_SECONDS):
+        while not self._ended.wait(clock.real_seconds(RENEW_SECONDS)):
             with suppress(RedisError):
                 if self._has_lapsed() or not self._renew():
                     return self.stop.set()

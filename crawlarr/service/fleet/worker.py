@@ -10,7 +10,7 @@ import dramatiq
 import structlog
 from redis import RedisError
 
-from crawlarr import logs
+from crawlarr import clock, logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
@@ -67,7 +67,7 @@ class Worker:
         systemd.tell("READY=1")
         while not self._signals.stop.is_set():
             self._show_life()
-            self._signals.wait(RENEW_SECONDS)
+            self._signals.wait(clock.real_seconds(RENEW_SECONDS))
         systemd.tell("STOPPING=1")
         for lease in list(self._leases):
             lease.stop.set()
@@ -156,5 +156,5 @@ class Worker:
         while True:
             with suppress(RedisError):
                 return lease.release(outcome)
-            if outcome is None or self._signals.stop.wait(RENEW_SECONDS):
+            if outcome is None or self._signals.stop.wait(clock.real_seconds(RENEW_SECONDS)):
                 return None

@@ -1,0 +1,35 @@
+"""The one source of the time of day, and of how long Crawlarr's own waits take.
+
+`cli.main` takes a Clock, so a test can run "next week" or cut a back-off short. What a user or a
+site asks for (`delay`, `timeout`, Retry-After) is always real time.
+"""
+
+import time
+
+
+class Clock:
+    """The system's clock."""
+
+    def now(self) -> float:
+        """Unix time."""
+        return time.time()
+
+    def real_seconds(self, seconds: float) -> float:
+        """How long a wait that Crawlarr chose lasts, such as a back-off or a lease."""
+        return seconds
+
+
+_clock = Clock()
+
+
+def install(clock: Clock) -> None:
+    global _clock
+    _clock = clock
+
+
+def now() -> float:
+    return _clock.now()
+
+
+def real_seconds(seconds: float) -> float:
+    return _clock.real_seconds(seconds)
