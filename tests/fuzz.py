@@ -5,7 +5,8 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["crawlarr"]):
-    from crawlarr.web import attributes, charset, codings, robots, sitemaps, urls
+    from crawlarr.extract import attributes
+    from crawlarr.web import charset, codings, robots, sitemaps, urls
 
 import webencodings
 

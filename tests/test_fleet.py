@@ -15,7 +15,7 @@ from project import Project, eventually
 
 from crawlarr.config.loader import Sources, load
 from crawlarr.run import Control, run_site
-from crawlarr.service.fleet.board import LEASE_SECONDS, board_of
+from crawlarr.service.fleet.broker import LEASE_SECONDS, broker_of
 from crawlarr.service.fleet.custody import SharedCustody
 from crawlarr.service.fleet.lease import Lease
 
@@ -99,7 +99,7 @@ def test_twenty_sites_survive_a_killed_and_a_frozen_worker(project, site, broker
 def test_a_worker_that_freezes_after_its_last_check_still_publishes_nothing(project, site, broker):
     site.routes |= chain("/", 2)
     config = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
-    lease = Lease(board_of(config), config.label)
+    lease = Lease(broker_of(config), config.label)
     assert lease.take()
 
     class Freezing(SharedCustody):
@@ -217,7 +217,7 @@ def test_a_run_longer_than_its_lease_stays_with_its_worker(project, site, broker
     run = project.start("run")
     assert gate.reached.wait(60)
     project.command("run", exit=75)
-    board_of(load(Sources(project.folder / "config.yaml")).sites[0]).call_worker("127.0.0.1")
+    broker_of(load(Sources(project.folder / "config.yaml")).sites[0]).call_worker("127.0.0.1")
     time.sleep(LEASE_SECONDS + 5)
     gate.open.set()
     assert run.wait(60) == 0

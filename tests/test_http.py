@@ -14,7 +14,7 @@ from loopback import DROP, Reply, page, redirect, status
 from project import ANYWHERE, ROOT
 
 from crawlarr import limits
-from crawlarr.crawl.network import PrivateAddressError, PublicResolver
+from crawlarr.fetch.network import PrivateAddressError, PublicResolver
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 START = b"<title>Part</title><a href=/found></a>"

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from multidict import CIMultiDict
 
-from crawlarr.crawl.exchange import Response
-from crawlarr.crawl.health import Health
-from crawlarr.crawl.pacing import LocalPaces
+from crawlarr.fetch.health import Health
+from crawlarr.fetch.pacing import LocalPaces
+from crawlarr.fetch.transport import Response
 
 
 def answer(status, seconds=0.01, url="http://a.test/", **headers):

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlarr import limits
-from crawlarr.web import attributes, media
-from crawlarr.web.pages import Document, ReadOptions, link_texts, read_page
+from crawlarr.extract import attributes
+from crawlarr.extract.page import Document, ReadOptions, link_texts, read_page
+from crawlarr.web import media
 
 
 def read(body, url="http://a.test/d/p", assets=False, **document):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from crawlarr import logs
-from crawlarr.crawl.progress import Progress
-from crawlarr.service.attend import Job
+from crawlarr.model.progress import Progress
+from crawlarr.service.jobs import Job
 from crawlarr.text import counted, printable
 
 if TYPE_CHECKING:

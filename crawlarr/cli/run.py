@@ -50,7 +50,7 @@ def run(
     signals.catch()
 
     from crawlarr.cli.display import Display
-    from crawlarr.service.attend import run_all
+    from crawlarr.service.jobs import run_all
 
     sources = options.sources(
         config, settings, url, output_dir=output_dir, match_type=match_type, max_pages=max_pages,

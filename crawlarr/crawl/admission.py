@@ -17,9 +17,9 @@ from crawlarr.crawl.marks import (
     UNJUDGED,
     Marks,
 )
-from crawlarr.crawl.network import Network
-from crawlarr.crawl.origins import Origins, unreadable
-from crawlarr.crawl.progress import Progress
+from crawlarr.fetch.network import Network
+from crawlarr.fetch.origins import Origins, unreadable
+from crawlarr.model.progress import Progress
 from crawlarr.store import records
 from crawlarr.store.frontier import Frontier
 from crawlarr.store.records import Placed

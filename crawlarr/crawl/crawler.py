@@ -9,22 +9,22 @@ import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.crawl import failures
 from crawlarr.crawl.admission import Admission
-from crawlarr.crawl.client import Client
-from crawlarr.crawl.discovery import Discovery
 from crawlarr.crawl.dispatch import Dispatcher
-from crawlarr.crawl.fetcher import Fetcher
-from crawlarr.crawl.network import Network
-from crawlarr.crawl.origins import Origins, unreadable
-from crawlarr.crawl.pacing import Paces
-from crawlarr.crawl.parsing import Parser
-from crawlarr.crawl.progress import Progress
-from crawlarr.crawl.render import Rendering
-from crawlarr.crawl.render.loader import Loader
-from crawlarr.crawl.visitor import Visitor, read_options
+from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.walk import CookieWalls, Walk
 from crawlarr.errors import CrawlarrError
+from crawlarr.extract.pool import ParserPool
+from crawlarr.fetch import failures
+from crawlarr.fetch.client import Client
+from crawlarr.fetch.downloader import Downloader, read_options
+from crawlarr.fetch.http import HttpTransport
+from crawlarr.fetch.network import Network
+from crawlarr.fetch.origins import Origins, unreadable
+from crawlarr.fetch.pacing import Paces
+from crawlarr.fetch.render import Rendering
+from crawlarr.fetch.render.loader import Loader
+from crawlarr.model.progress import Progress
 from crawlarr.store.frontier import Queue
 from crawlarr.store.records import LIVE, NOT_TRIED, REDIRECT, UNVERIFIED, WALLED, Answer
 from crawlarr.store.workspace import Workspace
@@ -49,14 +49,14 @@ class Crawler:
         self._answers, self._frontier, ids = store.answers, store.frontier, store.urls
         self._scope = Scope(site.base_url, site.match_type)
         self._network = Network(site)
-        self._fetcher = Fetcher(site, self._network, self._scope)
+        self._fetcher = HttpTransport(site, self._network, self._scope)
         self._client = client = Client(site, self._fetcher, paces, progress)
         self._origins = origins = Origins(site, client, self._network, progress)
-        self._parser = Parser(read_options(site))
+        self._parser = ParserPool(read_options(site))
         self._rendering = Rendering(
             site, Loader(client, origins), self._scope, self._fetcher.cookies, progress
         )
-        self._visitor = Visitor(
+        self._visitor = Downloader(
             site,
             client,
             origins,
@@ -67,7 +67,7 @@ class Crawler:
             progress,
             fresh,
         )
-        self._discovery = Discovery(site, client, origins, store.answers, ids, progress)
+        self._discovery = SitemapFinder(site, client, origins, store.answers, ids, progress)
         self._dispatcher = Dispatcher(site, Queue(store.db), store.answers, progress)
         self._walls = CookieWalls(store.answers, self._fetcher.cookies)
         self._base = ids.id(site.base_url)

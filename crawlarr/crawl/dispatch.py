@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from crawlarr.config.models import Site
-from crawlarr.crawl.progress import Progress
+from crawlarr.model.progress import Progress
 from crawlarr.store.answers import Answers
 from crawlarr.store.frontier import Queue
 from crawlarr.store.records import BROKEN, UNVERIFIED, Answer

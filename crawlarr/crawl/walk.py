@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence, Sized
 
 from crawlarr import limits
 from crawlarr.crawl.admission import Admission
-from crawlarr.crawl.discovery import Discovery
 from crawlarr.crawl.dispatch import Dispatcher, Visit
 from crawlarr.crawl.marks import ADMITTED, AT_HOPS, BELOW_HOPS, EARLIER, UNJUDGED, Marks, meet
-from crawlarr.crawl.progress import Progress
+from crawlarr.crawl.sitemaps import SitemapFinder
+from crawlarr.model.progress import Progress
 from crawlarr.store.answers import Answers
 from crawlarr.store.frontier import Frontier
 from crawlarr.store.records import REDIRECT, TRAP, Placed, unpack
@@ -78,7 +78,7 @@ class Walk:
         self._meet(None, [base], AT_HOPS)
         await self._finish_level()
 
-    async def go_on(self, discovery: Discovery, landing: str) -> None:
+    async def go_on(self, discovery: SitemapFinder, landing: str) -> None:
         sitemaps: list[str] = []
 
         async def discover() -> None:

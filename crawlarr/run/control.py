@@ -3,8 +3,8 @@
 import threading
 from dataclasses import dataclass, field
 
-from crawlarr.crawl.pacing import LocalPaces, Paces
-from crawlarr.crawl.progress import Progress
+from crawlarr.fetch.pacing import LocalPaces, Paces
+from crawlarr.model.progress import Progress
 from crawlarr.run.custody import Custody
 
 

@@ -11,14 +11,14 @@ import structlog
 from crawlarr import clock, logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
-from crawlarr.crawl.pacing import LocalPaces
 from crawlarr.errors import CrawlarrError
+from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.reports import folder
 from crawlarr.reports.status import Status, read_status
 from crawlarr.run import Control
 from crawlarr.service import systemd
-from crawlarr.service.attend import Job, runner_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
+from crawlarr.service.jobs import Job, runner_for
 from crawlarr.service.signals import Signals
 from crawlarr.text import counted, iso
 

@@ -15,8 +15,8 @@ from yarl import URL
 
 from crawlarr import clock
 from crawlarr.config.models import Site
-from crawlarr.crawl import failures
-from crawlarr.crawl.network import Network
+from crawlarr.fetch import failures
+from crawlarr.fetch.network import Network
 from crawlarr.reports.folder import replace_file
 from crawlarr.run import Outcome
 from crawlarr.service.digest import Digest, compose

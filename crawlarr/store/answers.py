@@ -6,6 +6,7 @@ answers without a request, which is all that resuming is.
 
 from collections.abc import Iterator
 
+from crawlarr.extract.page import Page
 from crawlarr.store.database import Database, marks
 from crawlarr.store.records import (
     GRACE_SECONDS,
@@ -19,7 +20,6 @@ from crawlarr.store.records import (
     pack,
 )
 from crawlarr.store.urls import Urls
-from crawlarr.web.pages import Page
 
 _FIELDS = ", ".join(Answer._fields)
 _SAVE = f"INSERT OR REPLACE INTO answers VALUES (?, ?, {marks(Answer._fields)})"

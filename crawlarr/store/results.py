@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from crawlarr import limits
+from crawlarr.extract.page import link_texts
 from crawlarr.store.database import Database
 from crawlarr.store.records import UNMET, UNREACHED, unpack
-from crawlarr.web.pages import link_texts
 
 _TABLES = """
 DROP VIEW IF EXISTS temp.state;

@@ -14,7 +14,7 @@ from crawlarr.errors import BusyError, CrawlarrError, StoppedError
 from crawlarr.reports.status import read_status
 from crawlarr.run import INTERRUPTED, Control, Outcome, accept_held, record_failure
 from crawlarr.service import notify
-from crawlarr.service.fleet.board import RENEW_SECONDS, Board, Sight, board_of, unreachable
+from crawlarr.service.fleet.broker import RENEW_SECONDS, Broker, Sight, broker_of, unreachable
 from crawlarr.service.fleet.custody import SharedCustody
 from crawlarr.service.fleet.lease import Lease
 
@@ -28,20 +28,20 @@ _warned_at: dict[str, float] = {}
 
 def check_broker(site: Site) -> None:
     try:
-        board_of(site).redis.ping()
+        broker_of(site).redis.ping()
     except RedisError as error:
         raise CrawlarrError(unreachable(error)) from None
 
 
 def delegate(site: Site, control: Control) -> Outcome:
     try:
-        return _Wait(board_of(site), site, control).outcome()
+        return _Wait(broker_of(site), site, control).outcome()
     except RedisError as error:
         return Outcome("failed", 1, unreachable(error))
 
 
 def accept_shared(site: Site) -> Outcome | None:
-    lease = Lease(board_of(site), site.label)
+    lease = Lease(broker_of(site), site.label)
     try:
         if not lease.take():
             raise BusyError
@@ -59,26 +59,26 @@ def accept_shared(site: Site) -> Outcome | None:
 
 
 class _Wait:
-    def __init__(self, board: Board, site: Site, control: Control) -> None:
-        self._board, self._site, self._control = board, site, control
+    def __init__(self, broker: Broker, site: Site, control: Control) -> None:
+        self._broker, self._site, self._control = broker, site, control
         self._ticket, self._worker = uuid.uuid4().hex, ""
         self._fresh_at = clock.now() if control.fresh else 0
         self._cared_for_at = self._asked_for_workers_at = time.monotonic()
 
     def outcome(self) -> Outcome:
-        board, label, control = self._board, self._site.label, self._control
-        sight = board.look(label)
+        broker, label, control = self._broker, self._site.label, self._control
+        sight = broker.look(label)
         ending = sight.ticket and sight.ticket.withdrawn
         if sight.holder and sight.holder.is_renewing and not ending:
             return Outcome("busy", BusyError.exit_code, str(BusyError()))
-        self._ticket, is_new = board.open(self._site, self._ticket, self._fresh_at)
+        self._ticket, is_new = broker.open(self._site, self._ticket, self._fresh_at)
         if is_new:
-            board.call_worker(label)
+            broker.call_worker(label)
         log.info("waiting for a worker" if is_new else "it is waiting for a worker already")
         while not control.stop.wait(max(0.1, threading.active_count() / _LOOKS_A_SECOND)):
             control.progress.beat = time.monotonic()
             try:
-                sight = board.look(label, self._ticket)
+                sight = broker.look(label, self._ticket)
                 if sight.outcome:
                     return self._received(sight.outcome)
                 self._follow(sight)
@@ -86,7 +86,7 @@ class _Wait:
                 self._cared_for_at = time.monotonic()
                 _remind("redis", f"{unreachable(error)}. Waiting for it.")
         try:
-            board.withdraw(label, self._ticket)
+            broker.withdraw(label, self._ticket)
         except RedisError:
             log.warning(
                 "Redis is down, so the workers were not told to stop; one may finish the run."
@@ -105,15 +105,15 @@ class _Wait:
             progress.stage = "waiting"
             if now - self._asked_for_workers_at > 2 * patience:
                 self._asked_for_workers_at = now
-                if not self._board.workers():
+                if not self._broker.workers():
                     _remind("workers", "No worker is running. Start one: crawlarr worker")
         is_open = sight.ticket and sight.ticket.id == self._ticket and not sight.ticket.withdrawn
         if holder or (is_open and not sight.queue_is_empty):
             self._cared_for_at = now
         elif now - self._cared_for_at > patience:  # its worker died, or Redis forgot it
-            self._ticket, is_new = self._board.open(self._site, self._ticket, self._fresh_at)
+            self._ticket, is_new = self._broker.open(self._site, self._ticket, self._fresh_at)
             if is_new or sight.queue_is_empty:
-                self._board.call_worker(label)
+                self._broker.call_worker(label)
             self._cared_for_at = now
 
     def _received(self, outcome: Outcome) -> Outcome:

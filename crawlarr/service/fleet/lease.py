@@ -10,18 +10,18 @@ from contextlib import suppress
 from redis import RedisError
 
 from crawlarr import clock
-from crawlarr.crawl.progress import Progress
 from crawlarr.errors import StoppedError
+from crawlarr.model.progress import Progress
 from crawlarr.run import Outcome
-from crawlarr.service.fleet.board import LEASE_SECONDS, RENEW_SECONDS, Board
+from crawlarr.service.fleet.broker import LEASE_SECONDS, RENEW_SECONDS, Broker
 
 WORKER_NAME = f"{socket.gethostname()}:{os.getpid()}"
 _TOLD = ("stage", "hop", "done", "queued", "errors")
 
 
 class Lease:
-    def __init__(self, board: Board, site: str) -> None:
-        self._board, self._site = board, site
+    def __init__(self, broker: Broker, site: str) -> None:
+        self._broker, self._site = broker, site
         self.ticket = ""
         self.token = uuid.uuid4().hex
         self.stop, self.progress = threading.Event(), Progress()
@@ -47,12 +47,12 @@ class Lease:
     def release(self, outcome: Outcome | None = None) -> None:
         self._ended.set()
         self._keeper.join()
-        self._board.release(self._site, self.token, self.ticket, outcome)
+        self._broker.release(self._site, self.token, self.ticket, outcome)
 
     def _renew(self) -> bool:
         asked_at = time.monotonic()
         progress = {name: getattr(self.progress, name) for name in _TOLD}
-        if self._board.hold(self._site, self.token, WORKER_NAME, progress, self.ticket):
+        if self._broker.hold(self._site, self.token, WORKER_NAME, progress, self.ticket):
             self._good_until = asked_at + clock.real_seconds(LEASE_SECONDS)
         else:
             self.lost = True
@@ -67,6 +67,6 @@ class Lease:
             with suppress(RedisError):
                 if self._has_lapsed() or not self._renew():
                     return self.stop.set()
-                if (ticket := self._board.look(self._site).ticket) and ticket.withdrawn:
+                if (ticket := self._broker.look(self._site).ticket) and ticket.withdrawn:
                     self.stop.set()
         return None

@@ -6,14 +6,14 @@ from typing import Any
 from redis import RedisError
 
 from crawlarr.config.models import Site
-from crawlarr.service.fleet.board import board_of, unreachable
+from crawlarr.service.fleet.broker import broker_of, unreachable
 
 
 def overview(sites: Sequence[Site]) -> dict[str, Any]:
-    board = board_of(sites[0])
+    broker = broker_of(sites[0])
     try:
-        workers = board.workers()
-        sights = {site.label: board.look(site.label) for site in sites}
+        workers = broker.workers()
+        sights = {site.label: broker.look(site.label) for site in sites}
     except RedisError as error:
         return {"error": unreachable(error), "workers": [], "running": {}, "waiting": []}
     return {

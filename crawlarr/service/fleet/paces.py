@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from crawlarr.service.fleet.board import Board, key
+from crawlarr.service.fleet.broker import Broker, key
 
 # As LocalPaces does it, in microseconds. ARGV are a gap and a pause.
 _CLAIM = """
@@ -24,8 +24,8 @@ _WHILE_DOWN = 0.5
 
 
 class SharedPaces:
-    def __init__(self, board: Board) -> None:
-        self._script = board.redis.register_script(_CLAIM)
+    def __init__(self, broker: Broker) -> None:
+        self._script = broker.redis.register_script(_CLAIM)
 
     async def claim(self, host: str, gap: float) -> float:
         """While Redis is down, nobody knows whose turn it is, so all wait."""

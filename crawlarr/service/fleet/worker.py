@@ -16,18 +16,18 @@ from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
 from crawlarr.run import Control, Outcome, run_site
 from crawlarr.service import notify, systemd
-from crawlarr.service.attend import logged_run
-from crawlarr.service.fleet.board import (
+from crawlarr.service.fleet.broker import (
     ACTOR,
     QUEUE,
     RENEW_SECONDS,
     Ticket,
-    board_of,
+    broker_of,
     unreachable,
 )
 from crawlarr.service.fleet.custody import SharedCustody
 from crawlarr.service.fleet.lease import WORKER_NAME, Lease
 from crawlarr.service.fleet.paces import SharedPaces
+from crawlarr.service.jobs import logged_run
 from crawlarr.service.signals import Signals
 from crawlarr.store.copies import local_folder
 
@@ -50,8 +50,8 @@ class _Refused(SharedCustody):
 class Worker:
     def __init__(self, sources: Sources, config: Config, signals: Signals) -> None:
         self._sources, self._config, self._signals = sources, config, signals
-        self._board = board_of(config.process)
-        self._paces = SharedPaces(self._board)
+        self._broker = broker_of(config.process)
+        self._paces = SharedPaces(self._broker)
         self._leases: set[Lease] = set()
         self._loading = threading.Lock()
         self._connected: bool | None = None
@@ -59,7 +59,7 @@ class Worker:
     def serve(self, sites_at_once: int) -> None:
         with local_folder():
             pass  # better to learn now that there is none
-        broker = self._board.broker
+        broker = self._broker.queue
         dramatiq.actor(actor_name=ACTOR, queue_name=QUEUE, broker=broker)(self._take)
         engine = dramatiq.Worker(broker, worker_threads=sites_at_once, worker_timeout=_POLL_MS)
         engine.queue_prefetch = sites_at_once  # more would keep sites from idle workers
@@ -73,13 +73,13 @@ class Worker:
             lease.stop.set()
         with suppress(RedisError):
             engine.stop()
-            self._board.hide_worker(WORKER_NAME)
+            self._broker.hide_worker(WORKER_NAME)
         log.info("stopped")
 
     def _show_life(self) -> None:
         was_connected, self._connected = self._connected, False
         try:
-            self._board.show_worker(WORKER_NAME)
+            self._broker.show_worker(WORKER_NAME)
         except RedisError as error:
             if was_connected is not False:
                 log.error(f"{unreachable(error)}. Waiting for it.")
@@ -90,15 +90,15 @@ class Worker:
 
     def _take(self, label: str) -> None:
         """If Redis fails here, whoever waits for the site sends it again."""
-        if not (ticket := self._board.look(label).ticket):
+        if not (ticket := self._broker.look(label).ticket):
             return
-        if not (lease := Lease(self._board, label)).take():
+        if not (lease := Lease(self._broker, label)).take():
             return
         self._leases.add(lease)
         outcome = None
         try:
             # It may have been finished since the first look.
-            if ticket := self._board.look(label).ticket:
+            if ticket := self._broker.look(label).ticket:
                 lease.ticket = ticket.id
                 if not (ticket.withdrawn or self._signals.stop.is_set()):
                     outcome = self._run(label, ticket, lease)
@@ -116,7 +116,7 @@ class Worker:
             )
             log.error(message)
             return Outcome("failed", 2, message)
-        kind = _Refused if self._board.count_start(label) > _MOST_STARTS else SharedCustody
+        kind = _Refused if self._broker.count_start(label) > _MOST_STARTS else SharedCustody
         control = Control(
             bool(ticket.fresh_at),
             lease.stop,
@@ -138,7 +138,7 @@ class Worker:
         outcome = ticket.outcome or run_site(site, control)
         if outcome.state != "interrupted":
             with suppress(RedisError):
-                self._board.note_outcome(site.label, ticket.id, outcome)
+                self._broker.note_outcome(site.label, ticket.id, outcome)
         notify.announce(site, outcome, control.stop)
         return outcome
 

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 
 from crawlarr import limits
-from crawlarr.web.attributes import refresh_target, says_noindex, srcset_urls
+from crawlarr.extract.attributes import refresh_target, says_noindex, srcset_urls
 from crawlarr.web.targets import TargetParser
 
 Attributes = Mapping[str, str]

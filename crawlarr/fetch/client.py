@@ -14,12 +14,12 @@ import structlog
 from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
-from crawlarr.crawl import failures
-from crawlarr.crawl.exchange import Fault, Request, Response
-from crawlarr.crawl.fetcher import Fetcher
-from crawlarr.crawl.health import Health, backoff
-from crawlarr.crawl.pacing import Paces
-from crawlarr.crawl.progress import Progress
+from crawlarr.fetch import failures
+from crawlarr.fetch.health import Health, backoff
+from crawlarr.fetch.http import HttpTransport
+from crawlarr.fetch.pacing import Paces
+from crawlarr.fetch.transport import Fault, Request, Response
+from crawlarr.model.progress import Progress
 from crawlarr.store.records import NOT_TRIED
 from crawlarr.web import urls
 
@@ -38,7 +38,9 @@ class _Host:
 
 
 class Client:
-    def __init__(self, site: Site, fetcher: Fetcher, paces: Paces, progress: Progress) -> None:
+    def __init__(
+        self, site: Site, fetcher: HttpTransport, paces: Paces, progress: Progress
+    ) -> None:
         self._site, self._fetcher, self._paces, self._progress = site, fetcher, paces, progress
         self._connections = asyncio.Semaphore(site.max_connections)
         self._hosts: dict[str, _Host] = {}

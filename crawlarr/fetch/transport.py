@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
-from crawlarr.web.pages import Document
+from crawlarr.extract.page import Document
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 _RAW_BYTE = re.compile("[\udc80-\udcff]")

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from aiohttp import CookieJar
 
 from crawlarr.config.models import Site
-from crawlarr.crawl.exchange import Rendered, Response
-from crawlarr.crawl.progress import Progress
-from crawlarr.crawl.render.loader import Loader
-from crawlarr.web.pages import Document, Page
+from crawlarr.extract.page import Document, Page
+from crawlarr.fetch.render.loader import Loader
+from crawlarr.fetch.transport import Rendered, Response
+from crawlarr.model.progress import Progress
 from crawlarr.web.scope import Scope
 
 if TYPE_CHECKING:
-    from crawlarr.crawl.render.renderer import Renderer
+    from crawlarr.fetch.render.renderer import Renderer
 
 
 class Rendering:
@@ -31,7 +31,7 @@ class Rendering:
 
     async def render(self, response: Response, document: Document) -> Rendered:
         if self._renderer is None:
-            from crawlarr.crawl.render.renderer import Renderer
+            from crawlarr.fetch.render.renderer import Renderer
 
             self._renderer = Renderer(*self._parts)
         return await self._renderer.render(response, document)

@@ -11,9 +11,9 @@ from yarl import URL
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.crawl import failures
-from crawlarr.crawl.exchange import Fault, Request, Response, Want
-from crawlarr.crawl.network import Network
+from crawlarr.fetch import failures
+from crawlarr.fetch.network import Network
+from crawlarr.fetch.transport import Fault, Request, Response, Want
 from crawlarr.web import media
 from crawlarr.web.codings import ACCEPT_ENCODING, Decoded
 from crawlarr.web.scope import Scope
@@ -40,7 +40,7 @@ async def _never_resend(
         raise _DroppedError from None
 
 
-class Fetcher:
+class HttpTransport:
     def __init__(self, site: Site, network: Network, scope: Scope) -> None:
         self._site, self._network, self._scope = site, network, scope
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)

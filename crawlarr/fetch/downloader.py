@@ -8,18 +8,18 @@ import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.crawl.client import Client, is_worth_retrying
-from crawlarr.crawl.exchange import Fault, Rendered, Request, Response, Want, http_time
-from crawlarr.crawl.origins import Origins
-from crawlarr.crawl.parsing import Parser, UnreadablePageError
-from crawlarr.crawl.progress import Progress
-from crawlarr.crawl.render import Rendering
+from crawlarr.extract.attributes import header_canonical, says_noindex
+from crawlarr.extract.page import PARSER_VERSION, Document, Page, ReadOptions, too_large
+from crawlarr.extract.pool import ParserPool, UnreadablePageError
+from crawlarr.fetch.client import Client, is_worth_retrying
+from crawlarr.fetch.origins import Origins
+from crawlarr.fetch.render import Rendering
+from crawlarr.fetch.transport import Fault, Rendered, Request, Response, Want, http_time
+from crawlarr.model.progress import Progress
 from crawlarr.store.answers import Answers
 from crawlarr.store.records import BROKEN, LIVE, REDIRECT, UNVERIFIED, Answer, Cached
 from crawlarr.store.urls import Urls
 from crawlarr.web import media, urls
-from crawlarr.web.attributes import header_canonical, says_noindex
-from crawlarr.web.pages import PARSER_VERSION, Document, Page, ReadOptions, too_large
 
 log = structlog.get_logger()
 _LONGEST_VALIDATOR = 1024
@@ -29,13 +29,13 @@ def read_options(site: Site) -> ReadOptions:
     return ReadOptions(site.keep_query, site.ignore_params, site.assets, site.max_page_size)
 
 
-class Visitor:
+class Downloader:
     def __init__(
         self,
         site: Site,
         client: Client,
         origins: Origins,
-        parser: Parser,
+        parser: ParserPool,
         rendering: Rendering,
         answers: Answers,
         ids: Urls,

@@ -93,7 +93,7 @@ class Sight:
     queue_is_empty: bool
 
 
-class Board:
+class Broker:
     """Any method may raise RedisError."""
 
     def __init__(self, url: str) -> None:
@@ -104,7 +104,7 @@ class Board:
             retry=Retry(NoBackoff(), 1),  # a pooled connection may have died with its server
         )
         self.redis: Any = redis.Redis(connection_pool=pool)
-        self.broker = RedisBroker(  # type: ignore[no-untyped-call]
+        self.queue = RedisBroker(  # type: ignore[no-untyped-call]
             client=self.redis,
             namespace=_NAMESPACE,
             middleware=[],  # no time limit, and no retries: a run that fails has its outcome
@@ -146,7 +146,7 @@ class Board:
         return found.decode(), bool(is_new)
 
     def call_worker(self, site: str) -> None:
-        self.broker.enqueue(dramatiq.Message(QUEUE, ACTOR, (site,), {}, {}))
+        self.queue.enqueue(dramatiq.Message(QUEUE, ACTOR, (site,), {}, {}))
 
     def withdraw(self, site: str, ticket: str) -> None:
         self._run(_MARK, site, ticket, "withdrawn", 1)
@@ -194,13 +194,13 @@ def key(*parts: str) -> str:
     return ":".join((_NAMESPACE, *parts))
 
 
-_board_at = cache(Board)
+_broker_at = cache(Broker)
 
 
-def board_of(site: Site) -> Board:
+def broker_of(site: Site) -> Broker:
     assert site.broker
     try:
-        return _board_at(site.broker.get_secret_value())
+        return _broker_at(site.broker.get_secret_value())
     except (ValueError, TypeError):
         raise CrawlarrError("broker: the options after its `?` are not valid") from None
 

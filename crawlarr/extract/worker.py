@@ -6,7 +6,7 @@ import struct
 import sys
 
 from crawlarr import limits
-from crawlarr.web.pages import Page, read_page
+from crawlarr.extract.page import Page, read_page
 
 LENGTH = struct.Struct("<Q")
 

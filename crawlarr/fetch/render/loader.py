@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from crawlarr import limits
-from crawlarr.crawl.client import Client
-from crawlarr.crawl.exchange import Request, Response
-from crawlarr.crawl.origins import Origins
+from crawlarr.fetch.client import Client
+from crawlarr.fetch.origins import Origins
+from crawlarr.fetch.transport import Request, Response
 from crawlarr.web.codings import Decoded
 
 

@@ -11,9 +11,9 @@ from collections import deque
 from contextlib import suppress
 
 from crawlarr import limits
-from crawlarr.crawl import parse_worker
+from crawlarr.extract import worker as parse_worker
+from crawlarr.extract.page import Document, Page, ReadOptions, read_page
 from crawlarr.web.codings import Decoded
-from crawlarr.web.pages import Document, Page, ReadOptions, read_page
 
 _INLINE_BYTES = 256 * 1024  # a larger page could stall the requests in flight
 _BUSY_SHARE, _BUSY_SECONDS = 0.3, 0.1
@@ -93,7 +93,7 @@ class _Worker:
         await self._listener
 
 
-class Parser:
+class ParserPool:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._workers: list[_Worker] = []

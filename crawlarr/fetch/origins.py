@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
-from crawlarr.crawl import failures
-from crawlarr.crawl.client import Client
-from crawlarr.crawl.exchange import Fault, Request, Response, Want
-from crawlarr.crawl.network import Network
-from crawlarr.crawl.progress import Progress
+from crawlarr.fetch import failures
+from crawlarr.fetch.client import Client
+from crawlarr.fetch.network import Network
+from crawlarr.fetch.transport import Fault, Request, Response, Want
+from crawlarr.model.progress import Progress
 from crawlarr.store.records import FORBIDDEN
 from crawlarr.web import urls
 from crawlarr.web.codings import Decoded

@@ -13,8 +13,8 @@ from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
 from crawlarr import limits
 from crawlarr.config.values import show_duration
-from crawlarr.crawl.exchange import Fault, Response
-from crawlarr.crawl.network import PrivateAddressError
+from crawlarr.fetch.network import PrivateAddressError
+from crawlarr.fetch.transport import Fault, Response
 
 PRIVATE = "a private address"
 ADMIT = (

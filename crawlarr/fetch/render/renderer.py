@@ -8,13 +8,13 @@ from playwright import async_api as playwright
 from yarl import URL
 
 from crawlarr.config.models import Site
-from crawlarr.crawl.exchange import Fault, Rendered, Response
-from crawlarr.crawl.progress import Progress
-from crawlarr.crawl.render.browser import Browser
-from crawlarr.crawl.render.loader import Loader, Resource, unpacked
-from crawlarr.crawl.render.tab import Tab, UnreadableTabError
+from crawlarr.extract.page import Document
+from crawlarr.fetch.render.browser import Browser
+from crawlarr.fetch.render.loader import Loader, Resource, unpacked
+from crawlarr.fetch.render.tab import Tab, UnreadableTabError
+from crawlarr.fetch.transport import Fault, Rendered, Response
+from crawlarr.model.progress import Progress
 from crawlarr.web import charset, urls
-from crawlarr.web.pages import Document
 from crawlarr.web.scope import Scope
 
 _REFUSED = (Fault.FORBIDDEN, Fault.PRIVATE)

@@ -18,8 +18,8 @@ from playwright import async_api as playwright
 from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
-from crawlarr.crawl.exchange import Request, Want
-from crawlarr.crawl.render.loader import Loader, Resource
+from crawlarr.fetch.render.loader import Loader, Resource
+from crawlarr.fetch.transport import Request, Want
 from crawlarr.web import urls
 
 _QUIET_SECONDS = 0.5

@@ -8,7 +8,7 @@ import structlog
 
 from crawlarr import logs
 from crawlarr.config.models import Site
-from crawlarr.crawl.pacing import LocalPaces
+from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.run import Control, Outcome, run_site
 from crawlarr.service import notify
 from crawlarr.service.signals import Signals

@@ -3,7 +3,7 @@
 import statistics
 
 from crawlarr import clock, limits
-from crawlarr.crawl.exchange import Fault, Response
+from crawlarr.fetch.transport import Fault, Response
 
 STRIKES = 8  # different URLs in a row without an answer
 _SECOND_CHANCE_STRIKES = 4

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawlarr import limits
+from crawlarr.extract.attributes import header_canonical, says_noindex
+from crawlarr.extract.markup import parse_markup
 from crawlarr.web import urls
-from crawlarr.web.attributes import header_canonical, says_noindex
 from crawlarr.web.charset import to_utf8
 from crawlarr.web.codings import Decoded
-from crawlarr.web.markup import parse_markup
 
 # Raise it whenever the same bytes would give another Page: stored pages are then read again.
 PARSER_VERSION = 1

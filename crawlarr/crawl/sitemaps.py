@@ -9,10 +9,10 @@ import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.crawl.client import Client
-from crawlarr.crawl.exchange import Request, Response, Want
-from crawlarr.crawl.origins import Origins, unreadable
-from crawlarr.crawl.progress import Progress
+from crawlarr.fetch.client import Client
+from crawlarr.fetch.origins import Origins, unreadable
+from crawlarr.fetch.transport import Request, Response, Want
+from crawlarr.model.progress import Progress
 from crawlarr.store.answers import Answers
 from crawlarr.store.records import SitemapFile, pack, unpack
 from crawlarr.store.urls import Urls
@@ -32,7 +32,7 @@ _NO_SITEMAP = "is in no sitemap format"
 _ABSENT = (_NO_SITEMAP, "could not be read (HTTP 404)", "could not be read (HTTP 410)")
 
 
-class Discovery:
+class SitemapFinder:
     def __init__(
         self,
         site: Site,

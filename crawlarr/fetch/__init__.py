@@ -1,0 +1,1 @@
+"""How one URL is got."""

@@ -1,0 +1,1 @@
+"""The enums and records that all other packages share."""
