@@ -16,7 +16,7 @@ import yaml
 from crawlarr.config.loader import Sources, load
 from crawlarr.run import Control, run_site
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 COMMAND = [str(Path(sys.executable).parent / "crawlarr")]
 ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
 
