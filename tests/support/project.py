@@ -5,13 +5,14 @@ import json
 import os
 import re
 import sqlite3
-import subprocess
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import yaml
+from launcher import Forked
 
 from crawlarr.config.loader import Sources, load
 from crawlarr.run import Control, run_site
@@ -60,17 +61,18 @@ class Project:
         (self.folder / "new.yaml").write_text(yaml.safe_dump(self.config))
         (self.folder / "new.yaml").replace(self.folder / "config.yaml")
 
-    def command(self, *arguments, exit=0, env=None, **options):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            cwd=self.folder,
-            env=environment(**(env or {})),
-            capture_output=True,
-            text=True,
-            timeout=120,
-            **options,
-        )
-        said = done.stdout + done.stderr
+    def launch(self, arguments, env, **options):
+        return Forked(arguments, cwd=self.folder, env=environment(**(env or {})), **options)
+
+    def command(self, *arguments, exit=0, env=None, umask=None):
+        with TemporaryDirectory() as scratch:
+            out, err = Path(scratch, "out"), Path(scratch, "err")
+            done = self.launch(arguments, env, stdout=out, stderr=err, umask=umask)
+            try:
+                done.wait(120)
+            finally:
+                done.kill()
+            said = out.read_text() + err.read_text()
         assert "Traceback" not in said, said
         assert done.returncode == exit, said
         return said
@@ -88,14 +90,8 @@ class Project:
         return said
 
     def start(self, *arguments, env=None):
-        with (self.folder / "log").open("a") as log:
-            process = subprocess.Popen(
-                [*COMMAND, *arguments],
-                cwd=self.folder,
-                env=environment(**(env or {})),
-                stdout=log,
-                stderr=log,
-            )
+        log = self.folder / "log"
+        process = self.launch(arguments, env, stdout=log, stderr=log)
         self.started.append(process)
         return process
 
