@@ -237,7 +237,7 @@ def test_bombs_fit_in_512_megabytes(project, site):
     }
     project.configure(sitemap=["/a.xml.gz", "/b.xml"])
     cap = 512 * limits.MB
-    said = project.command(
+    said = project.installed(
         "run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     )
     assert project.links == ["/", "/bomb", "/found", "/p1", "/p2"]
@@ -251,7 +251,7 @@ def test_running_out_of_space_leaves_output_and_history_whole(project, site, kil
     before = project.published()
     site.routes |= {"/a": page(*(f"/p{n}" for n in range(300))), "/p*": page(title="=" * 1500)}
     cap = kilobytes * 1024
-    said = project.command(
+    said = project.installed(
         "run", exit=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (cap, cap))
     )
     assert "Free some space" in said

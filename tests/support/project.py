@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -33,6 +34,12 @@ def eventually(condition, seconds=40):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def checked(said, code, expected):
+    assert "Traceback" not in said, said
+    assert code == expected, said
+    return said
 
 
 def run_in_process(project, fresh=False, **settings):
@@ -73,9 +80,20 @@ class Project:
             finally:
                 done.kill()
             said = out.read_text() + err.read_text()
-        assert "Traceback" not in said, said
-        assert done.returncode == exit, said
-        return said
+        return checked(said, done.returncode, exit)
+
+    def installed(self, *arguments, exit=0, env=None, **options):
+        """As `command`, but the executable itself: slow to start, and on the system's clock."""
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=self.folder,
+            env=environment(**(env or {})),
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        return checked(done.stdout + done.stderr, done.returncode, exit)
 
     def run(self, routes=None, *arguments, exit=0, env=None, **settings):
         """Patch the site (None removes a route) and the config, and crawl."""
