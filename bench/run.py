@@ -1,4 +1,4 @@
-"""The benchmark. docs/performance.md has the method."""
+"""The benchmark. docs/reference/performance.md has the method."""
 
 import itertools
 import json

@@ -35,7 +35,7 @@ def test_the_example_is_true_to_the_models():
 
 
 def test_every_key_is_in_the_manual():
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = (ROOT / "docs/reference/configuration.md").read_text()
     assert [key for key in Site.keys() if f"`{key}`" not in manual] == []  # noqa: SIM118
 
 

@@ -1,4 +1,4 @@
-"""Boot systemd, and do what docs/systemd.md says, word for word."""
+"""Boot systemd, and do what docs/guides/run-under-systemd.md says, word for word."""
 
 import re
 import shutil
@@ -10,7 +10,7 @@ from project import ROOT
 pytestmark = pytest.mark.deploy
 
 INSTALL, TIMER, DAEMON, STATUS = re.findall(
-    r"```sh\n(.*?)```", (ROOT / "docs/systemd.md").read_text(), re.S
+    r"```sh\n(.*?)```", (ROOT / "docs/guides/run-under-systemd.md").read_text(), re.S
 )
 SCRIPT = f"""
 set -eux

@@ -262,7 +262,7 @@ def test_running_out_of_space_leaves_output_and_history_whole(project, site, kil
 
 
 def test_the_manual_states_every_cap():
-    manual = (ROOT / "docs/limits.md").read_text()
+    manual = (ROOT / "docs/reference/limits.md").read_text()
     for name, value in vars(limits).items():
         if name.isupper() and name != "MB":
             assert f"{value:,}" in manual or f"{value / limits.MB:g} MB" in manual, name
