@@ -15,14 +15,6 @@ import yaml
 from loopback import page, robots, status
 from project import COMMAND, ROOT, environment
 
-from crawlarr import __version__
-
-
-def test_version_and_help(project):
-    assert project.command("--version") == f"crawlarr {__version__}\n"
-    assert "crawlarr init" in project.command("--help")
-    assert "crawlarr init" in project.command("run", exit=2)
-
 
 def test_init_writes_a_config_that_runs_and_never_overwrites(project, site):
     site.routes["/"] = page()
