@@ -48,6 +48,7 @@ def project(tmp_path, site):
 def broker(project, tmp_path):
     made = Broker(tmp_path)
     made.start()
+    project.clock.haste = 2  # a shorter lease could lapse on a busy machine
     project.configure(broker=made.url)
     yield made
     project.close()

@@ -39,7 +39,7 @@ def test_a_run_starts_afresh_when_resuming_would_be_wrong(project, site, cause):
     process.wait()
     assert "interrupted" in project.command("status")
     if cause == "age":
-        project.sql("UPDATE runs SET active_at = active_at - 25 * 3600")
+        project.wait(hours=25)
     project.run(
         TREE,
         *(["--fresh"] if cause == "--fresh" else []),

@@ -1,5 +1,6 @@
 """What changed, and what must not pass for a change."""
 
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -42,10 +43,10 @@ def test_an_unverified_page_keeps_its_row_and_links_for_seven_days(known):
     known.run({"/hub": DROP})
     assert (known.changes, known.titles["/hub"]) == ([("unverified", "/hub")], "Hub")
     assert (known.column("Status")["/hub"], known.column("Status")["/behind"]) == ("", "200")
-    known.sql("UPDATE history SET unsure_since = unsure_since - 6 * 86400")
+    known.wait(days=6)
     known.run()
     assert (known.changes, len(known.pages)) == ([], 5)
-    known.sql("UPDATE history SET unsure_since = unsure_since - 86400")
+    known.wait(days=1)
     known.run()
     assert known.pages == ["/", "/x", "/y"]
     known.run({"/hub": None})
@@ -246,12 +247,17 @@ def test_broken_csv_says_where_and_since_when(project):
         "/a": page("/old"),
         "/old": redirect("/dead"),
     }
+    began = int(project.clock.now())
     project.run(routes, failOn=["gone"])
-    project.sql("UPDATE history SET trouble_since = 86400 WHERE trouble_since")
+    first_run = range(began, int(project.clock.now()) + 2)
+    project.wait(days=1)
     project.run(failOn=["broken"], exit=3)
-    assert [list(row.values()) for row in project.rows("broken.csv")] == [
-        ["/old", "404", "broken", "/", "Our offer", "1970-01-02T00:00:00Z"],
-        ["/old", "404", "broken", "/a", "", "1970-01-02T00:00:00Z"],
+    rows = [list(row.values()) for row in project.rows("broken.csv")]
+    since = rows[0][-1]
+    assert since in {time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(t)) for t in first_run}
+    assert rows == [
+        ["/old", "404", "broken", "/", "Our offer", since],
+        ["/old", "404", "broken", "/a", "", since],
     ]
     project.run({"/a": None}, failOn=["gone"], exit=3)
     assert project.changes == [("gone", "/a")]

@@ -94,6 +94,5 @@ def test_status_check(project):
     project.run({"/": status(404)}, exit=1)
     assert "failed" in project.command("status", "--check")
     project.command("status", "--check", "--max-age", "1ms", exit=1)
-    stale = project.json("status.json") | {"lastSuccessAt": "2020-01-01T00:00:00Z"}
-    (project.output / "status.json").write_text(json.dumps(stale))
+    project.wait(days=30)
     assert "overdue" in project.command("status", "--check", exit=1)

@@ -83,8 +83,7 @@ def test_it_runs_at_once_only_when_new_or_late(project, site):
         f"{int(next_year) - 1}-12-31",
     )
     assert published_runs(project) == 1
-    long_ago = dict.fromkeys(["startedAt", "finishedAt"], "2020-01-01T00:00:00Z")
-    (project.output / "status.json").write_text(json.dumps(project.json("status.json") | long_ago))
+    project.wait(days=367)
     start_and_stop(lambda: published_runs(project) == 2)
 
 

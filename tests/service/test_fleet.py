@@ -218,7 +218,7 @@ def test_a_run_longer_than_its_lease_stays_with_its_worker(project, site, broker
     assert gate.reached.wait(60)
     project.command("run", exit=75)
     broker_of(load(Sources(project.folder / "config.yaml")).sites[0]).call_worker("127.0.0.1")
-    time.sleep(LEASE_SECONDS + 5)
+    time.sleep(project.clock.real_seconds(LEASE_SECONDS + 5))
     gate.open.set()
     assert run.wait(60) == 0
     assert set(site.asked.values()) == {1}

@@ -7,11 +7,25 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
 
 import crawlarr.cli
+from crawlarr.clock import Clock
+
+
+@dataclass
+class FastClock(Clock):
+    ahead: float = 0  # seconds
+    haste: float = 10  # how many times shorter Crawlarr's own waits are
+
+    def now(self):
+        return super().now() + self.ahead
+
+    def real_seconds(self, seconds):
+        return seconds / self.haste
 
 
 @cache
@@ -27,7 +41,7 @@ def _server():
     return context
 
 
-def _be_the_command(arguments, cwd, env, umask, stdout, stderr):
+def _be_the_command(arguments, clock, cwd, env, umask, stdout, stderr):
     for number, path in ((1, stdout), (2, stderr)):
         file = os.open(path, os.O_WRONLY | os.O_APPEND)
         os.dup2(file, number)
@@ -40,18 +54,18 @@ def _be_the_command(arguments, cwd, env, umask, stdout, stderr):
     if umask is not None:
         os.umask(umask)
     sys.argv = ["crawlarr", *arguments]
-    crawlarr.cli.main()
+    crawlarr.cli.main(clock)
 
 
 class Forked:
     """A running command, with the methods of a Popen. It appends its output to two files."""
 
-    def __init__(self, arguments, *, cwd, env, stdout, stderr, umask=None):
+    def __init__(self, arguments, *, clock, cwd, env, stdout, stderr, umask=None):
         self.args = [*map(str, arguments)]
         for path in (stdout, stderr):
             path.touch()
         self._process = _server().Process(
-            target=_be_the_command, args=(self.args, cwd, env, umask, stdout, stderr)
+            target=_be_the_command, args=(self.args, clock, cwd, env, umask, stdout, stderr)
         )
         self._process.start()
         self.pid = self._process.pid

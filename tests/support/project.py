@@ -9,12 +9,14 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
-from launcher import Forked
+from launcher import FastClock, Forked
 
+from crawlarr import clock
 from crawlarr.config.loader import Sources, load
 from crawlarr.run import Control, run_site
 
@@ -46,7 +48,11 @@ def run_in_process(project, fresh=False, **settings):
     """For property tests, which cannot afford to start a process for every run."""
     project.configure(**settings)
     site = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
-    outcome = run_site(site, Control(fresh))
+    clock.install(project.clock)
+    try:
+        outcome = run_site(site, Control(fresh))
+    finally:
+        clock.install(clock.Clock())
     assert outcome.state == "published", outcome.message
 
 
@@ -55,7 +61,7 @@ class Project:
         self.folder, self.site = folder, site
         self.output = folder / "output"
         self.config = {"baseUrl": site.origin + "/", "delay": 0}
-        self.started = []
+        self.started, self.clock = [], FastClock()
         folder.mkdir(exist_ok=True)
 
     def configure(self, **settings):
@@ -68,8 +74,13 @@ class Project:
         (self.folder / "new.yaml").write_text(yaml.safe_dump(self.config))
         (self.folder / "new.yaml").replace(self.folder / "config.yaml")
 
+    def wait(self, **span):
+        """Commands that start from now on run that much later, e.g. `wait(days=6)`."""
+        self.clock.ahead += timedelta(**span).total_seconds()
+
     def launch(self, arguments, env, **options):
-        return Forked(arguments, cwd=self.folder, env=environment(**(env or {})), **options)
+        env = environment(**(env or {}))
+        return Forked(arguments, clock=self.clock, cwd=self.folder, env=env, **options)
 
     def command(self, *arguments, exit=0, env=None, umask=None):
         with TemporaryDirectory() as scratch:
