@@ -42,6 +42,8 @@ def project(tmp_path, site):
     made = Project(tmp_path, site)
     yield made
     made.close()
+    if made.started:
+        assert "Traceback" not in made.log
 
 
 @pytest.fixture
@@ -54,5 +56,4 @@ def broker(project, tmp_path):
     project.close()
     made.stop()
     if project.started:
-        assert "Traceback" not in project.log
         assert PASSWORD not in project.log

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,9 @@ from pathlib import Path
 
 import crawlarr.cli
 from crawlarr.clock import Clock
+
+_PYPROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+WARNINGS = ",".join(_PYPROJECT["tool"]["pytest"]["ini_options"]["filterwarnings"])
 
 
 @dataclass
@@ -37,6 +41,7 @@ def _server():
     with pytest.MonkeyPatch.context() as patch:
         # Older Pythons do not hand sys.path to the server.
         patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+        patch.setenv("PYTHONWARNINGS", WARNINGS)
         forkserver.ensure_running()
     return context
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
-from launcher import FastClock, Forked
+from launcher import WARNINGS, FastClock, Forked
 
 from crawlarr import clock
 from crawlarr.config.loader import Sources, load
@@ -27,7 +27,8 @@ ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
 
 def environment(**extra):
     foreign = re.compile(r"CRAWLARR_|\w*_PROXY$|NOTIFY_SOCKET", re.IGNORECASE)
-    return {k: v for k, v in os.environ.items() if not foreign.match(k)} | extra
+    inherited = {k: v for k, v in os.environ.items() if not foreign.match(k)}
+    return inherited | {"PYTHONWARNINGS": WARNINGS} | extra
 
 
 def eventually(condition, seconds=40):
