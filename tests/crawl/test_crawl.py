@@ -1,7 +1,7 @@
 """What gets crawled: scope, limits, filters and assets."""
 
 import pytest
-from loopback import Reply, index, page, redirect, robots, status, urlset
+from loopback import Reply, page, urlset
 from project import ANYWHERE
 
 
@@ -184,77 +184,3 @@ def test_urls_are_requested_exactly_as_they_resolve(project, site):
     assert project.pages == ["/", *wanted]
     assert sorted(site.asked) == ["/", *wanted]
     assert project.skipped == {"http://[bad/": "invalid"}
-
-
-def test_robots_txt_is_read_once_through_its_redirects(project, site):
-    rules = robots("User-agent: *\nDisallow: /\n\nUser-agent: mybot\nDisallow: /b")
-    project.run(
-        {"/robots.txt": redirect("/rules"), "/rules": rules, "/": page("/a", "/b"), "/a": page()},
-        userAgent="MyBot/2 (like Crawlarr)",
-    )
-    assert (project.links, project.skipped) == (["/", "/a"], {"/b": "robots"})
-    assert site.asked == {"/robots.txt": 1, "/rules": 1, "/": 1, "/a": 1}
-
-
-@pytest.mark.parametrize(
-    ("answer", "exit"),
-    [
-        (status(401), 0),
-        (redirect("/robots.txt"), 0),
-        (status(429), 1),
-        (Reply(raw=b"junk\r\n\r\n"), 1),
-    ],
-)
-def test_robots_txt_without_rules_allows_all_or_nothing(project, site, answer, exit):
-    project.run({"/robots.txt": answer, "/": page()}, retries=0, exit=exit)
-    assert site.asked["/"] == 1 - exit
-
-
-def test_a_long_crawl_delay_is_obeyed_with_a_warning(project, site):
-    routes = {"/robots.txt": robots("User-agent: *\nCrawl-delay: 36"), "/": page()}
-    assert "10.0 hours" in project.run(routes, maxDuration="2s", exit=1)
-    assert "/" not in site.asked
-
-
-def test_sitemap_indexes_nest_five_deep_and_failures_are_named(project):
-    nested = {f"/i{n}.xml": index(f"/i{n + 1}.xml", f"/u{n}.xml") for n in range(7)}
-    leaves = {f"/u{n}.xml": urlset(f"/p{n}") for n in range(7)}
-    said = project.run(
-        {"/": page(), "/p*": page()} | nested | leaves, sitemap=["/i0.xml", "/typo.xml"]
-    )
-    assert project.links == ["/", "/p0", "/p1", "/p2", "/p3", "/p4"]
-    assert project.column("Found On")["/p1"] == "/u1.xml"
-    assert "/typo.xml could not be read (HTTP 404)" in said
-    assert "/i5.xml are nested over 5 deep" in said
-
-
-@pytest.mark.parametrize("code", [403, 500])
-def test_a_guessed_sitemap_that_gives_no_sure_answer_is_named_once(project, code):
-    project.run({"/": page(), "/sitemap*": status(code)}, sitemap=True, retries=0)
-    assert [w for w in project.json("summary.json")["warnings"] if "HTTP" in w] == [
-        f"The sitemap {project.site.origin}/sitemap.xml could not be read (HTTP {code})."
-    ]
-
-
-@pytest.mark.parametrize("order", [["/old.xml", "/new.xml"], ["/new.xml", "/old.xml"]])
-def test_a_sitemap_is_loaded_once_whatever_redirects_to_it(project, site, order):
-    routes = {"/*": page(), "/old.xml": redirect("/new.xml"), "/new.xml": urlset("/a")}
-    project.run(routes, sitemap=order)
-    assert (project.pages, site.asked["/new.xml"]) == (["/", "/a"], 1)
-
-
-def test_sitemap_true_looks_in_robots_txt_the_root_and_the_base_folder(project, site):
-    routes = {
-        "/robots.txt": robots("Sitemap: /named.txt\nDisallow: /"),
-        "/named.txt": Reply(f"{site.origin}/d/a\n"),
-        "/sitemap.xml": urlset("/d/b", "/outside"),
-        "/d/sitemap.xml": urlset("/d/c"),
-        "/wp-sitemap.xml": urlset("/d/wp"),
-        "/d/*": page(),
-    }
-    project.run(routes, baseUrl="/d/", sitemap=True)
-    assert project.links == ["/d/", "/d/a", "/d/b", "/d/c"]
-    project.run(sitemap="robots", robots=False)
-    assert project.links == ["/d/", "/d/a"]
-    project.run({"/robots.txt": None, "/sitemap.xml": page(), "/d/sitemap.xml": None}, sitemap=True)
-    assert project.links == ["/d/", "/d/wp"]

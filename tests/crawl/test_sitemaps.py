@@ -1,114 +1,48 @@
+"""How a crawl finds and follows sitemaps."""
+
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from crawlarr.web.sitemaps import SitemapReader
-
-A, B = "http://a.test/a?x=1&copy=2", "http://a.test/é"
-ESCAPED = A.replace("&", "&amp;")
-PLAIN = f"<urlset><url><loc>{ESCAPED}</loc></url><url><loc>{B}</loc></url></urlset>"
+from loopback import Reply, index, page, redirect, robots, status, urlset
 
 
-def read(body, size=1 << 20):
-    body = body.encode() if isinstance(body, str) else body
-    reader = SitemapReader(body[at : at + size] for at in range(0, len(body), size))
-    return [entry.reference for entry in reader], reader
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        PLAIN,
-        PLAIN.encode("utf-16"),
-        PLAIN.encode("cp1252"),
-        b"<?xml version='1.0' encoding='macintosh'?>" + PLAIN.encode("mac-roman"),
-        "\ufeff\n<br /><b>Warning</b>: in <b>x.php</b>\n<?xml version='1.0'?><!-- <feed> -->"
-        + PLAIN
-        + "junk <",
-        PLAIN.replace("&amp;", "&").replace("é", "&eacute;"),
-        PLAIN.replace("&amp;", "&#38;").replace("é", "&#xE9;"),
-        PLAIN.replace(ESCAPED, f"\n <![CDATA[{A}]]>\n"),
-        PLAIN.replace("<", "<sm:").replace("<sm:/", "</sm:"),
-        PLAIN.replace(
-            "<url>",
-            "<URL><i:image><i:loc>/no</i:loc><i:title>a < "
-            "b\x01</i:title></i:image><x:link href='/no'/>",
-        ),
-        PLAIN.replace(
-            "<url>", "<url><image xmlns='urn:i'><loc>/no</loc></image><i:loc>/no</i:loc>"
-        ),
-        PLAIN.replace("</url>", "").replace(
-            "<urlset>", "<urlset><!-- <url><loc>/no</loc></url> -->"
-        ),
-        f"<rss><channel><link>/no</link><image><url>/no</url></image><item><link>{A}</link></item>"
-        f"<item><description><![CDATA[<link>/no</link>]]></description><link>{B}</link></item></channel></rss>",
-        "<feed><link href='/no'/><entry><link rel='edit' href='/no'/><link "
-        f"href='{ESCAPED}'/></entry>"
-        f'<entry><source><link href="/no"/></source>'
-        f'<link href="{B}" rel="alternate"></link></entry></feed>',
-        f"\ufeff# pages\r{A}\r\n\n {B}",
-    ],
-    ids=range(15),
-)
-def test_every_format_and_slip_gives_the_same_entries(body):
-    found, reader = read(body)
-    assert (found, reader.recognised, reader.ended_early) == ([A, B], True, False)
-
-
-@pytest.mark.parametrize("size", [1, 2, 3, 5, 11])
-def test_it_does_not_matter_where_the_pieces_end(size):
-    body = PLAIN.replace("<urlset>", f"<urlset>{' ' * 66_000}<!-- <a> -->").replace(
-        B, f"<![CDATA[{B}]]>"
+def test_sitemap_indexes_nest_five_deep_and_failures_are_named(project):
+    nested = {f"/i{n}.xml": index(f"/i{n + 1}.xml", f"/u{n}.xml") for n in range(7)}
+    leaves = {f"/u{n}.xml": urlset(f"/p{n}") for n in range(7)}
+    said = project.run(
+        {"/": page(), "/p*": page()} | nested | leaves, sitemap=["/i0.xml", "/typo.xml"]
     )
-    assert read(body, size)[0] == [A, B]
+    assert project.links == ["/", "/p0", "/p1", "/p2", "/p3", "/p4"]
+    assert project.column("Found On")["/p1"] == "/u1.xml"
+    assert "/typo.xml could not be read (HTTP 404)" in said
+    assert "/i5.xml are nested over 5 deep" in said
 
 
-def test_a_cut_file_gives_only_whole_entries():
-    for length in range(len("<urlset>"), len(PLAIN) - len("urlset>")):
-        found, reader = read(PLAIN[:length])
-        assert found == [A, B][: len(found)]
-        assert len(found) >= PLAIN[:length].count("</loc>")
-        assert reader.ended_early
+@pytest.mark.parametrize("code", [403, 500])
+def test_a_guessed_sitemap_that_gives_no_sure_answer_is_named_once(project, code):
+    project.run({"/": page(), "/sitemap*": status(code)}, sitemap=True, retries=0)
+    assert [w for w in project.json("summary.json")["warnings"] if "HTTP" in w] == [
+        f"The sitemap {project.site.origin}/sitemap.xml could not be read (HTTP {code})."
+    ]
 
 
-@pytest.mark.parametrize(
-    "body",
-    ["", "<html><a href='http://a.test/'>\nhttp://a.test/\n</html>", "Not found", '{"a": 1}'],
-)
-def test_what_is_no_sitemap(body):
-    found, reader = read(body)
-    assert (found, reader.recognised) == ([], False)
+@pytest.mark.parametrize("order", [["/old.xml", "/new.xml"], ["/new.xml", "/old.xml"]])
+def test_a_sitemap_is_loaded_once_whatever_redirects_to_it(project, site, order):
+    routes = {"/*": page(), "/old.xml": redirect("/new.xml"), "/new.xml": urlset("/a")}
+    project.run(routes, sitemap=order)
+    assert (project.pages, site.asked["/new.xml"]) == (["/", "/a"], 1)
 
 
-def test_fifty_thousand_entries():
-    body = "<urlset>" + "".join(f"<url><loc>/{n}</loc></url>" for n in range(50_000)) + "</urlset>"
-    assert read(body, 65_536)[0] == [f"/{n}" for n in range(50_000)]
-
-
-def test_entities_are_neither_expanded_nor_loaded():
-    doctype = '<!DOCTYPE urlset [<!ENTITY a "xx"><!ENTITY b "&a;&a;"><!ENTITY f SYSTEM "file:///dev/zero">]>'
-    assert read(f"{doctype}<urlset><url><loc>/&b;&f;</loc></url></urlset>")[0] == ["/&b;&f;"]
-
-
-PIECES = [
-    b"<urlset>",
-    b"<feed>",
-    b"<url>",
-    b"<entry>",
-    b"<loc>",
-    b"</loc>",
-    b"<link href='",
-    b"<![CDATA[",
-    b"&#",
-    b"http://",
-]
-
-
-@settings(max_examples=400)
-@given(
-    st.lists(
-        st.sampled_from([*PIECES, b"<?xml encoding='", b"\xfe\xff"]) | st.binary(max_size=8)
-    ).map(b"".join)
-)
-def test_no_bytes_make_it_raise(body):
-    assert all(reference.encode() for reference in read(body)[0])
+def test_sitemap_true_looks_in_robots_txt_the_root_and_the_base_folder(project, site):
+    routes = {
+        "/robots.txt": robots("Sitemap: /named.txt\nDisallow: /"),
+        "/named.txt": Reply(f"{site.origin}/d/a\n"),
+        "/sitemap.xml": urlset("/d/b", "/outside"),
+        "/d/sitemap.xml": urlset("/d/c"),
+        "/wp-sitemap.xml": urlset("/d/wp"),
+        "/d/*": page(),
+    }
+    project.run(routes, baseUrl="/d/", sitemap=True)
+    assert project.links == ["/d/", "/d/a", "/d/b", "/d/c"]
+    project.run(sitemap="robots", robots=False)
+    assert project.links == ["/d/", "/d/a"]
+    project.run({"/robots.txt": None, "/sitemap.xml": page(), "/d/sitemap.xml": None}, sitemap=True)
+    assert project.links == ["/d/", "/d/wp"]

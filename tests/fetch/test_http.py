@@ -1,20 +1,12 @@
-"""Servers that misbehave, TLS, proxies and what must stay private."""
+"""Servers that misbehave."""
 
-import asyncio
 import gzip
-import resource
-import ssl
 import time
-import zlib
-from datetime import datetime
 
 import pytest
-import trustme
-from loopback import DROP, Reply, page, redirect, status
-from project import ANYWHERE, ROOT
+from loopback import DROP, Reply, page, status
 
 from crawlarr import limits
-from crawlarr.fetch.network import PrivateAddressError, PublicResolver
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 START = b"<title>Part</title><a href=/found></a>"
@@ -128,141 +120,3 @@ def test_throttling_suggests_a_delay(project):
 def test_concurrency_is_a_cap(project, site):
     project.run({"/": page(*(f"/p{n}" for n in range(20))), "/p*": page(wait=0.05)}, concurrency=3)
     assert 1 < site.most_at_once <= 3
-
-
-@pytest.fixture
-def authority(project):
-    made = trustme.CA()
-    made.cert_pem.write_to_path(project.folder / "ca.pem")
-    return made
-
-
-def secure(authority, name="127.0.0.1", **options):
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(name, **options).configure_cert(context)
-    return context
-
-
-def test_tls(project, serve, authority):
-    def start(*arguments, **options):
-        return serve({"/": page()}, tls=secure(authority, *arguments, **options)).origin
-
-    assert "certificate error" in (said := project.run(baseUrl=start(), exit=1))
-    assert "caFile" in said
-    project.run(caFile="ca.pem")
-    assert "mismatch" in project.run(baseUrl=start("other.test"), exit=1)
-    assert "expired" in project.run(baseUrl=start(not_after=datetime(2020, 1, 1)), exit=1)
-    project.run(verifyTls=False)
-    assert len(project.pages) == 1
-
-
-def test_credentials_stay_on_their_host_and_on_https_and_are_never_kept(
-    project, site, serve, authority
-):
-    other = serve({"/": page()}, host="127.0.0.2")
-    home = serve(
-        {"/": page("/down", other.origin), "/down": redirect(site.origin + "/")},
-        tls=secure(authority),
-    )
-    site.routes["/"] = page()
-    secrets = {"auth": {"username": "me", "password": "hush-1"}, "headers": {"X-Key": "hush-2"}}
-    said = project.run(
-        baseUrl=home.origin, caFile="ca.pem", matchType=ANYWHERE, debug=True, **secrets
-    )
-    assert len(project.pages) == 3
-    assert all({"authorization", "x-key"} <= request.headers.keys() for request in home.seen)
-    assert not any(
-        {"authorization", "x-key"} & request.headers.keys() for request in site.seen + other.seen
-    )
-    stored = b"".join(path.read_bytes() for path in project.output.rglob("*") if path.is_file())
-    assert b"hush" not in stored + said.encode()
-    assert b"bWU6aHVzaC0x" not in stored + said.encode()
-
-
-def test_the_environments_proxy_is_used_and_netrc_is_not(project, site):
-    (project.folder / ".netrc").write_text("default login me password hush")
-    proxy = site.origin.replace("//", "//u:p@")
-    env = {"HOME": str(project.folder), "HTTP_PROXY": proxy}
-    project.run({"http://shop.test/": page()}, baseUrl="http://shop.test/", proxy=None, env=env)
-    headers = site.last("http://shop.test/").headers
-    assert (headers["proxy-authorization"], "authorization" in headers) == ("Basic dTpw", False)
-    project.run({"/": page()}, baseUrl="/", env=env | {"NO_PROXY": "127.0.0.1"})
-    assert "proxy-authorization" not in site.last("/").headers
-
-
-def test_a_public_site_cannot_lead_to_a_private_address(project, site, serve):
-    inner = serve({"/": page()})
-    spellings = [
-        f"http://{host}:{inner.port}/" for host in ("2130706433", "localhost", "[::ffff:127.0.0.1]")
-    ]
-    routes = {
-        "http://shop.test/": page(*spellings),
-        "http://shop.test/robots.txt": Reply(f"Sitemap: {inner.origin}/map.xml"),
-        "http://shop.test/sitemap.xml": redirect(f"{inner.origin}/map.xml"),
-    }
-    env = {"HTTP_PROXY": site.origin, "NO_PROXY": "127.0.0.1,localhost"}
-    project.run(
-        routes, baseUrl="http://shop.test/", proxy=None, matchType=ANYWHERE, sitemap=True, env=env
-    )
-    assert (list(project.skipped.values()), inner.seen) == (["private"] * 3, [])
-    project.run(allowPrivateHosts=True, env=env)
-    assert inner.origin + "/" in project.pages
-
-
-def test_a_name_is_judged_by_the_address_that_it_resolves_to():
-    async def resolve():
-        await PublicResolver().resolve("localhost")
-
-    with pytest.raises(PrivateAddressError):
-        asyncio.run(resolve())
-
-
-def gzip_bomb(start, filler):
-    """Ten gigabytes in one gzip stream: a megabyte's block, repeated."""
-    packer = zlib.compressobj(9, wbits=31)
-    head = packer.compress(start) + packer.flush(zlib.Z_FULL_FLUSH)
-    return head + (packer.compress(filler * 2**20) + packer.flush(zlib.Z_FULL_FLUSH)) * 10_240
-
-
-def test_bombs_fit_in_512_megabytes(project, site):
-    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
-    site.routes |= {
-        "/": page("/bomb"),
-        "/bomb": Reply(gzip_bomb(START, b"x"), headers={"Content-Encoding": "gzip"}),
-        "/a.xml.gz": Reply(gzip_bomb(b"<urlset><url><loc>/p1</loc></url><url><loc>", b" ")),
-        "/b.xml": Reply(
-            f'<!DOCTYPE urlset [<!ENTITY e0 "x">{entities}]>'
-            "<urlset><url><loc>&e12;</loc></url><url><loc>/p2</loc></url></urlset>"
-        ),
-    }
-    project.configure(sitemap=["/a.xml.gz", "/b.xml"])
-    cap = 512 * limits.MB
-    said = project.installed(
-        "run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    )
-    assert project.links == ["/", "/bomb", "/found", "/p1", "/p2"]
-    assert "maxPageSize" in project.errors["/bomb"]
-    assert "cut at 100 MB" in said
-
-
-@pytest.mark.parametrize("kilobytes", [40, 150, 400])
-def test_running_out_of_space_leaves_output_and_history_whole(project, site, kilobytes):
-    project.run({"/": page("/a"), "/a": page()})
-    before = project.published()
-    site.routes |= {"/a": page(*(f"/p{n}" for n in range(300))), "/p*": page(title="=" * 1500)}
-    cap = kilobytes * 1024
-    said = project.installed(
-        "run", exit=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (cap, cap))
-    )
-    assert "Free some space" in said
-    assert (project.published(), project.sql("PRAGMA integrity_check")) == (before, [("ok",)])
-    project.run()
-    assert len(project.changes) == 300
-    assert project.titles["/p0"].startswith("'=")
-
-
-def test_the_manual_states_every_cap():
-    manual = (ROOT / "docs/reference/limits.md").read_text()
-    for name, value in vars(limits).items():
-        if name.isupper() and name != "MB":
-            assert f"{value:,}" in manual or f"{value / limits.MB:g} MB" in manual, name

@@ -85,14 +85,3 @@ def test_the_guard_is_off_at_100_percent_and_after_a_change_of_scope(published):
     published.run(exclude=None)
     published.run({"/p*": None}, maxShrink="100%")
     assert published.pages == ["/"]
-
-
-def test_status_check(project):
-    project.configure()
-    assert "never run" in project.command("status", "--check", exit=1)
-    project.run({"/": page()})
-    project.run({"/": status(404)}, exit=1)
-    assert "failed" in project.command("status", "--check")
-    project.command("status", "--check", "--max-age", "1ms", exit=1)
-    project.wait(days=30)
-    assert "overdue" in project.command("status", "--check", exit=1)

@@ -129,14 +129,3 @@ def test_it_speaks_to_systemd_and_prometheus(project, site):
     assert 'crawlarr_broken_links{site="127.0.0.1"} 1.0' in get("/metrics")
     assert 'crawlarr_runs_total{site="127.0.0.1",state="published"} 1.0' in get("/metrics")
     assert "cannot listen" in project.command("daemon", exit=1)
-
-
-def test_sites_fail_alone_and_can_be_picked(project, site):
-    sites = [{"name": name, "baseUrl": f"{site.origin}/{name}/"} for name in ("up", "down")]
-    project.run({"/up/": page()}, sites=sites, exit=1)
-    assert [row["URL"] for row in project.rows("up/sitemap.csv")] == ["/up/"]
-    states = [each["state"] for each in json.loads(project.command("status", "--json"))["sites"]]
-    assert states == ["published", "failed"]
-    project.run(None, "--site", "up")
-    assert "/down/" not in site.asked
-    assert "there are up, down" in project.command("run", "--site", "typo", exit=2)

@@ -1,0 +1,14 @@
+"""`crawlarr status`."""
+
+from loopback import page, status
+
+
+def test_status_check(project):
+    project.configure()
+    assert "never run" in project.command("status", "--check", exit=1)
+    project.run({"/": page()})
+    project.run({"/": status(404)}, exit=1)
+    assert "failed" in project.command("status", "--check")
+    project.command("status", "--check", "--max-age", "1ms", exit=1)
+    project.wait(days=30)
+    assert "overdue" in project.command("status", "--check", exit=1)
