@@ -180,6 +180,7 @@ def test_a_worker_that_dies_over_its_messages_causes_no_second_run(project, site
 
 def test_the_daemon_leaves_a_broker_that_the_config_dropped(project, site, broker):
     site.routes |= chain("/", 1)
+    project.clock.haste = 10  # no lease is at stake
     project.start("daemon")
     eventually(lambda: broker.messages)
     broker.stop()
