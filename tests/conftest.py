@@ -1,3 +1,6 @@
+import os
+from contextlib import suppress
+
 import pytest
 from broker import PASSWORD, Broker
 from hypothesis import HealthCheck, settings
@@ -12,6 +15,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Temporary folders go in memory if there is room: a run's fsyncs take longer than the rest."""
+    with suppress(OSError):
+        memory = os.statvfs("/dev/shm")
+        fits = memory.f_bavail * memory.f_frsize > 2**31 and not memory.f_flag & os.ST_NOEXEC
+        if fits and os.access("/dev/shm", os.W_OK) and config.option.markexpr != "deploy":
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
 
 @pytest.fixture(autouse=True)
