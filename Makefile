@@ -12,7 +12,7 @@ demo: .venv/installed ## Crawl a small sample site, served on loopback
 	$(BIN)/python examples/demo.py
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 -q
+	$(BIN)/pytest -n 5 --dist worksteal -q
 
 test-deploy: .venv/installed-dev ## The image under podman, and the units under systemd. Needs root
 	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container redis-server
