@@ -1,0 +1,146 @@
+"""What release 1.0.0 stored opens whole."""
+
+import csv
+import json
+import re
+
+import pytest
+from loopback import page
+
+from . import shop
+from .format_1 import (
+    ANSWERS,
+    DATABASE,
+    assert_history_begins_as_released,
+    assert_same_json,
+    released,
+    restore,
+)
+
+KINDS = {"added", "gone", "moved", "unlinked", "unverified", "newlyBroken", "fixed"}
+KINDS |= {"retitled", "edited", "indexing"}
+TABLES = ["sitemap.csv", "pages.csv", "skipped.csv", "broken.csv", "changes.csv"]
+
+
+def assert_same_table(now, then, but=()):
+    """Later columns and later kinds of change pass."""
+    now, then = (csv.DictReader(text.lstrip("\ufeff").splitlines()) for text in (now, then))
+    columns = [name for name in then.fieldnames if name not in but]
+    rows = [row for row in now if "Change" not in row or row["Change"] in KINDS]
+    assert [[row[c] for c in columns] for row in rows] == [
+        [row[c] for c in columns] for row in then
+    ]
+
+
+def assert_says_no_less(now, then):
+    """Every line is still there, in order. Lines may be added, and words within a line."""
+
+    def has(line, wanted):
+        words = iter(re.findall(r"\w+", line))
+        return all(word in words for word in re.findall(r"\w+", wanted))
+
+    lines = iter(now.splitlines())
+    for wanted in filter(None, then.splitlines()):
+        assert any(has(line, wanted) for line in lines), f"{wanted!r} is not in:\n{now}"
+
+
+def assert_same_files(project, state, tables=TABLES, but=()):
+    def now(name):
+        return (project.output / name).read_bytes().decode()
+
+    for name in ("links.txt", "sitemap.xml"):
+        assert now(name) == released(f"{state}/{name}")
+    for name in tables:
+        assert_same_table(now(name), released(f"{state}/{name}"), but)
+
+
+@pytest.mark.parametrize("question", ANSWERS["said"])
+def test_a_reading_command_gives_the_same_answer_and_writes_nothing(project, question):
+    restore(project, "held")
+    before = (project.output / DATABASE).read_bytes()
+    now, then = project.command(*question.split()), ANSWERS["said"][question]
+    if question.endswith("--json"):
+        assert_same_json(now, then)
+    elif question.endswith("--csv"):
+        assert_same_table(now, then)
+    else:
+        assert_says_no_less(now, then)
+    assert (project.output / DATABASE).read_bytes() == before
+
+
+def test_status_shows_the_last_attempt(project):
+    restore(project, "held")
+    assert_same_json(project.command("status", "--json", "--check"), released("held/status.json"))
+
+
+def test_accept_publishes_the_held_run(project, site):
+    restore(project, "held")
+    project.command("accept")
+    assert_same_files(project, "accepted")
+    assert_same_json(json.dumps(project.json("summary.json")), released("accepted/summary.json"))
+    assert not (project.output / "held").exists()
+    assert not site.seen
+    project.run(shop.SHRUNK)
+    assert project.changes == []
+
+
+def test_the_third_run_that_agrees_with_the_held_one_publishes_itself(project):
+    restore(project, "held")
+    project.run(shop.SHRUNK, exit=1)
+    project.run()
+    assert_same_files(project, "accepted", ["sitemap.csv", "changes.csv"])
+
+
+def test_the_alarm_that_was_sent_is_ended_and_not_repeated(project, site):
+    restore(project, "held")
+    project.run(shop.SHRUNK, exit=1)
+    assert shop.HOOK not in site.asked
+    project.run(shop.LATEST)
+    assert json.loads(site.last(shop.HOOK).body)["events"] == ["recovered"]
+
+
+def test_the_interrupted_run_resumes(project, site):
+    restore(project, "interrupted")
+    project.run(shop.GROWN)
+    assert set(site.asked) <= set(ANSWERS["askedOnResume"])
+    assert_same_files(project, "resumed", but=["Response ms"])
+    [run] = assert_history_begins_as_released(project)
+    assert (run["run"], run["resumed"]) == (5, True)
+
+
+def test_the_unchanged_site_has_no_changes_and_keeps_its_dates(project, site):
+    restore(project, "published")
+    project.run()
+    assert project.changes == []
+    assert shop.HOOK not in site.asked
+    assert_same_files(project, "published", TABLES[:-1], but=["Response ms"])
+    [run] = assert_history_begins_as_released(project)
+    assert (run["comparedWith"], run["warnings"]) == (4, [])
+
+
+def test_the_history_answers_alike_after_a_run_has_written_to_it(project):
+    restore(project, "published")
+    project.run()
+    for question in ("diff 1 2 --csv", "diff 1 4 --csv"):
+        assert_same_table(project.command(*question.split()), ANSWERS["said"][question])
+    for question in ("explain /blog", "explain /copy", "explain /account/orders"):
+        assert_says_no_less(project.command(*question.split()), ANSWERS["said"][question])
+
+
+def test_the_first_run_after_the_upgrade_sees_changes_within_pages(project):
+    restore(project, "published")
+    edits = {
+        "/tea/1": shop.tagged(title="Tea 1", text="Leaves 1", head=shop.NOINDEX),
+        "/tea/2": shop.tagged(title="Sencha", text="Leaves 2"),
+        "/tea/3": shop.tagged(title="Tea 3", text="Buds"),
+        "/news": page(title="Old news", text="<h1>Autumn</h1>", head=shop.NOINDEX),
+    }
+    project.run(shop.on_shop(edits))
+    assert [(kind, url.removeprefix(shop.BASE)) for kind, url in project.changes] == [
+        ("edited", "/news"),
+        ("edited", "/tea/3"),
+        ("indexing", "/news"),
+        ("indexing", "/tea/1"),
+        ("retitled", "/news"),
+        ("retitled", "/tea/2"),
+    ]
