@@ -17,7 +17,7 @@ def released(path):
     return _FILES[path].decode("utf-8-sig")
 
 
-def unpack(project, state):
+def restore(project, state):
     """The output folder as the release left it, with the config and the site of that time."""
     for name, content in _FILES.items():
         if name.startswith(f"{state}/"):
@@ -27,11 +27,7 @@ def unpack(project, state):
     project.site.routes = dict(shop.LATEST)
     project.site.forget()
     project.configure(**shop.CONFIG)
-
-
-def restore(project, state):
-    """An hour later, whatever today's date: resuming and the week of grace go by age."""
-    unpack(project, state)
+    # An hour later, whatever today's date: resuming and the week of grace go by age.
     project.wait(days=(ANSWERS["madeAt"] + 3600 - time.time()) / 86400)
 
 

@@ -1,16 +1,18 @@
 """Whatever befalls the first command that meets a format 1 database, nothing in it is lost."""
 
 import os
+import pickle
 import resource
 import shutil
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing, suppress
 from tempfile import TemporaryDirectory
 
 import filelock
 import pytest
-from project import COMMAND, environment
+from project import ROOT, environment
 
 from . import shop
 from .format_1 import (
@@ -19,7 +21,6 @@ from .format_1 import (
     assert_history_begins_as_released,
     assert_same_json,
     restore,
-    unpack,
 )
 
 
@@ -78,12 +79,14 @@ def test_kill_9_while_the_first_run_starts(project, site, steps):
 
 @pytest.mark.parametrize("kilobytes", [16, 36, 48, 72, 128])
 def test_running_out_of_space_in_the_first_run(project, kilobytes):
-    unpack(project, "published")  # the executable has the system's clock, so all goes by that
+    restore(project, "published")
     before, cap = project.main_files(), kilobytes * 1024
+    # What the executable does, but on the project's clock.
+    clock = f"pickle.loads({pickle.dumps(project.clock)!r})"
     done = subprocess.run(
-        [*COMMAND, "run"],
+        [sys.executable, "-c", f"import pickle, crawlarr.cli; crawlarr.cli.main({clock})", "run"],
         cwd=project.folder,
-        env=environment(),
+        env=environment(PYTHONPATH=str(ROOT / "tests/support")),
         capture_output=True,
         text=True,
         timeout=120,
