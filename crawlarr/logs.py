@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -30,7 +31,30 @@ class _Stderr:
     debug = info = warning = error = write
 
 
+class _LibraryErrors(logging.Handler):
+    """Passes on a library's errors, each at most once a minute."""
+
+    _last = ("", 0.0)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = f"{record.name}: {record.getMessage().splitlines()[0]}"
+        if message == self._last[0] and record.created < self._last[1] + 60:
+            return
+        self._last = message, record.created
+        details = {}
+        if record.exc_info and (error := record.exc_info[1]):
+            # Not its text, which may hold a password.
+            places = traceback.extract_tb(error.__traceback__)[-3:]
+            details = {
+                "error": type(error).__name__,
+                "at": " > ".join(f"{place.filename}:{place.lineno}" for place in places),
+            }
+        structlog.get_logger().error(message, **details)
+
+
 class _Style:
+    """How lines are written, for the whole process."""
+
     console = False
     colour = False
 
@@ -38,9 +62,12 @@ class _Style:
 def configure(log_format: str) -> None:
     _Style.console = log_format == "console" or (log_format == "auto" and sys.stderr.isatty())
     _Style.colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-    # Libraries log a site's text and a service's secrets as they are.
-    for name in ("aiohttp", "apprise", "asyncio", "dramatiq", "redis", "urllib3"):
+    # These log a site's text and a service's secrets as they are. Their failures reach us anyway.
+    for name in ("aiohttp", "apprise", "redis", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    for name in ("asyncio", "dramatiq"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [_LibraryErrors(logging.ERROR)], False
     structlog.configure(
         processors=[
             _add_site,
