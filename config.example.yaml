@@ -111,9 +111,6 @@ assets: false
 ## Start CSV files with the UTF-8 mark that Excel needs.
 # csvBom: true
 
-## console, json, or auto: console on a terminal.
-# logFormat: auto
-
 ## For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h.
 # schedule: '@daily'
 
@@ -129,13 +126,6 @@ assets: false
 ## Pinged after each run, with /fail added on failure. For example:
 # heartbeatUrl: https://checks.example.com/ping/${CHECK_ID}
 
-## host:port for the daemon's /healthz and /metrics. For example:
-# listen: 9464
-
-## A Redis through which `crawlarr worker` processes take the sites. Needs the `fleet`
-## extra. For example:
-# broker: redis://redis.example.com:6379/0
-
 ## Ask whether a page changed before loading it.
 # incremental: true
 
@@ -150,6 +140,16 @@ assets: false
 
 ## Where outputDir is served, so that messages can link to the report. For example:
 # publicUrl: https://example.com/crawl/
+
+## console, json, or auto: console on a terminal.
+# logFormat: auto
+
+## host:port for the daemon's /healthz and /metrics. For example:
+# listen: 9464
+
+## A Redis through which `crawlarr worker` processes take the sites. Needs the `fleet`
+## extra. For example:
+# broker: redis://redis.example.com:6379/0
 
 ## Several sites. Each entry overrides the keys above, and writes to <outputDir>/<name>/.
 # sites:

@@ -2,14 +2,20 @@
 
 
 class CrawlarrError(Exception):
+    """A failure that is shown as its message, with no traceback."""
+
     exit_code = 1
 
 
 class UsageError(CrawlarrError):
+    """A bad config or command line."""
+
     exit_code = 2
 
 
 class BusyError(CrawlarrError):
+    """Another run has the site."""
+
     exit_code = 75
 
     def __init__(self) -> None:

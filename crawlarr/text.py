@@ -1,8 +1,10 @@
 """Small helpers for what people read."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -17,9 +19,10 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def from_iso(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tally(counts: Mapping[Any, int]) -> str:
+    """Such as `2 added, 1 gone`."""
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())

@@ -16,11 +16,7 @@ def check(
     from crawlarr.config.loader import load
 
     loaded = load(options.sources(config, settings, output_dir=output_dir))
-    shown = []
-    for each in loaded.pick(site):
-        values = each.model_dump(mode="json", by_alias=True) | {"stateDir": str(each.state_path)}
-        name = values.pop("name")
-        shown.append({"name": name} | values if name else values)
+    shown = map(loaded.as_shown, loaded.pick(site))
     print(yaml.safe_dump_all(shown, sort_keys=False, allow_unicode=True, width=200), end="")
     for warning in loaded.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)

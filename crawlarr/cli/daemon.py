@@ -21,5 +21,4 @@ def daemon(
         config, settings, output_dir=output_dir, debug=debug, log_format=log_format
     )
     with options.logged(sources) as loaded:
-        options.refuse_what_workers_cannot_see(sources, loaded)
         Daemon(sources, site, loaded, signals).serve()

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from crawlarr import logs
-from crawlarr.model.progress import Progress
+from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Monitor, Stage
 from crawlarr.service.jobs import Job
-from crawlarr.text import counted, printable
+from crawlarr.text import counted, printable, tally
 
 if TYPE_CHECKING:
     from rich.status import Status
 
 
-def _line(label: str, progress: Progress) -> str:
-    rate = progress.done / max(time.monotonic() - progress.started, 0.001)
+def _line(label: str, monitor: Monitor) -> str:
+    progress = monitor.progress
+    rate = progress.done / max(time.monotonic() - monitor.started_at, 0.001)
     return (
         f"{label}: {progress.stage}  hop {progress.hop}  {progress.done:,} done  "
         f"{progress.queued:,} queued  {rate:,.1f}/s  {counted(progress.errors, 'error')}"
@@ -23,6 +25,8 @@ def _line(label: str, progress: Progress) -> str:
 
 
 class Display:
+    """Shows nothing unless the log is for a console."""
+
     def __init__(self) -> None:
         self._status: Status | None = None
 
@@ -42,33 +46,30 @@ class Display:
         if self._status:
             from rich.text import Text
 
-            shown = [job for job in jobs if job.control.progress.stage != "waiting"]
-            lines = [_line(job.site.label, job.control.progress) for job in shown]
+            shown = [job for job in jobs if job.control.monitor.progress.stage != Stage.WAITING]
+            lines = [_line(job.site.label, job.control.monitor) for job in shown]
             if waiting := len(jobs) - len(shown):
                 lines.append(f"{counted(waiting, 'site')} waiting")
             self._status.update(Text("\n".join(lines)))
 
     def summarise(self, jobs: Sequence[Job]) -> None:
         for job in jobs if logs.is_console() else ():
-            if job.outcome is None or job.outcome.state != "published":
+            summary = job.outcome.summary if job.outcome else None
+            if not summary or summary.state is not RunState.PUBLISHED:
                 continue
-            summary = job.outcome.summary
-            counts = summary["counts"]
-            changes = ", ".join(f"{count:,} {kind}" for kind, count in summary["changes"].items())
+            counts = summary.counts
+            no_changes = "none" if summary.compared_with else "none: the first run"
             rows = {
-                "Broken links": f"{counts['brokenLinks']:,}"
-                + " (broken.csv)" * bool(counts["brokenLinks"]),
-                "Unverified": counts["unverified"] and f"{counts['unverified']:,} (pages.csv)",
-                "Skipped": ", ".join(f"{n:,} {reason}" for reason, n in summary["skipped"].items()),
-                "Changes": changes
-                or ("none" if summary["comparedWith"] else "none: the first run"),
-                "Limit reached": ", ".join(summary["limitsReached"]),
+                "Broken links": f"{counts.broken_links:,} (broken.csv)"
+                if counts.broken_links
+                else "0",
+                "Unverified": f"{counts.unverified:,} (pages.csv)" if counts.unverified else "",
+                "Skipped": tally(summary.skipped),
+                "Changes": tally(summary.changes) or no_changes,
+                "Limit reached": ", ".join(summary.limits_reached),
                 "Files": f"{job.site.output_dir}/ (links.txt, sitemap.csv, report.html and more)",
             }
-            print(
-                f"\n{job.site.label}: {counted(counts['pages'], 'page')} in "
-                f"{summary['seconds']:.1f} s"
-            )
+            print(f"\n{job.site.label}: {counted(counts.pages, 'page')} in {summary.seconds:.1f} s")
             for name, value in rows.items():
                 if value:
                     print(f"  {name:<14}{printable(value)}")

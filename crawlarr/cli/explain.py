@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from crawlarr.cli import options
-from crawlarr.errors import UsageError
 from crawlarr.text import printable
 
 
@@ -14,18 +13,12 @@ def explain(
     site: options.SiteNames = None,
 ) -> None:
     """Say why a page is in the sitemap, or why not. Makes no request."""
-    from crawlarr.reports.explanation import explanation
-    from crawlarr.web import urls
+    from crawlarr.query.explain import Explanation, full_url
+    from crawlarr.service.stored import StoredSites
 
-    sites = options.stored_sites(config, output_dir, site)
-    on_host = tuple(
-        each for each in sites if urls.split(each.base_url).authority == urls.split(url).authority
-    )
-    chosen = options.only(on_host or sites)
-    base = urls.split(chosen.base_url)
-    address = urls.resolve(chosen.base_url, f"//{url}" if url.startswith(base.host) else url)
-    if address is None:
-        raise UsageError("only http(s) URLs are crawled; give one, or a path on the site")
-    with options.history_of(chosen) as db:
-        for line in explanation(db, chosen, address):
+    stored = StoredSites(config, output_dir, site)
+    chosen = stored.only(url)
+    address = full_url(chosen, url)
+    with stored.archive(chosen) as archive:
+        for line in Explanation(archive, chosen, address).lines():
             print(printable(line))

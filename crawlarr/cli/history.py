@@ -1,7 +1,9 @@
 import json
 
 from crawlarr.cli import options
-from crawlarr.text import iso, printable
+from crawlarr.text import iso, printable, tally
+
+_ROW = "{:>5}  {:<20}  {:<10} {:>9} {:>7} {:>8}  {}"
 
 
 def history(
@@ -11,28 +13,20 @@ def history(
     as_json: options.AsJson = False,
 ) -> None:
     """List the kept runs, oldest first."""
-    from crawlarr.store.runs import Runs
+    from crawlarr.model.summary import Summary
+    from crawlarr.service.stored import StoredSites
 
-    with options.history_of(options.only(options.stored_sites(config, output_dir, site))) as db:
-        runs = Runs(db).all()[::-1]
+    stored = StoredSites(config, output_dir, site)
+    with stored.archive(stored.only()) as archive:
+        runs = archive.runs()
     if as_json:
-        basics = ({"run": r.id, "state": r.state, "startedAt": iso(r.started_at)} for r in runs)
-        print(
-            json.dumps(
-                [run.summary | basic for run, basic in zip(runs, basics, strict=True)], indent=2
-            )
-        )
+        print(json.dumps([run.as_json() for run in runs], indent=2))
         return
-    print(
-        f"{'Run':>5}  {'Started':<20}  {'State':<10} {'Pages':>9} {'Broken':>7} "
-        f"{'Seconds':>8}  Changes"
-    )
+    print(_ROW.format("Run", "Started", "State", "Pages", "Broken", "Seconds", "Changes"))
     for run in runs:
-        counts = run.summary.get("counts", {})
-        changes = ", ".join(f"{n:,} {kind}" for kind, n in run.summary.get("changes", {}).items())
-        note = run.summary["message"] if run.state == "failed" else changes
-        print(
-            f"{run.id:>5}  {iso(run.started_at)}  {run.state:<10} {counts.get('pages', '-'):>9} "
-            f"{counts.get('brokenLinks', '-'):>7} {run.summary.get('seconds', '-'):>8}  "
-            f"{printable(note)}".rstrip()
-        )
+        header = run.header
+        cells: tuple[object, ...] = ("-", "-", "-", header.message if header else "")
+        if isinstance(header, Summary):
+            counts = header.counts
+            cells = (counts.pages, counts.broken_links, header.seconds, tally(header.changes))
+        print(printable(_ROW.format(run.id, iso(run.started_at), run.state, *cells)).rstrip())

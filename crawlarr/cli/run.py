@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from crawlarr.cli import options
+from crawlarr.model.enums import RunState
 
 # With several sites, the exit code is the first of these that any site gave.
 _WORST_FIRST = (2, 1, 75, 3)
@@ -50,6 +51,7 @@ def run(
     signals.catch()
 
     from crawlarr.cli.display import Display
+    from crawlarr.service.backend import backend_for
     from crawlarr.service.jobs import run_all
 
     sources = options.sources(
@@ -58,17 +60,13 @@ def run(
         sitemap=sitemap, debug=debug, log_format=log_format,
     )  # fmt: skip
     with options.logged(sources) as loaded:
-        sites = loaded.pick(site)
-        options.refuse_what_workers_cannot_see(sources, loaded)
-        if loaded.process.broker:
-            from crawlarr.service.fleet.delegate import check_broker
-
-            check_broker(loaded.process)
+        sites, backend = loaded.pick(site), backend_for(loaded.process)
+        backend.check_flags(sources)
         with Display() as display:
-            jobs = run_all(sites, fresh, signals, display.show)
+            jobs = run_all(backend, sites, fresh, signals, display.show)
         display.summarise(jobs)
     outcomes = [job.outcome for job in jobs if job.outcome]
-    if len(outcomes) < len(sites) or any(outcome.state == "interrupted" for outcome in outcomes):
+    if len(outcomes) < len(sites) or any(each.state is RunState.INTERRUPTED for each in outcomes):
         raise typer.Exit(signals.exit_code or 1)
     codes = {outcome.exit_code for outcome in outcomes}
     raise typer.Exit(next((code for code in _WORST_FIRST if code in codes), 0))

@@ -29,6 +29,8 @@ class Unset:
 
 
 class Document:
+    """One config file."""
+
     def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
         self.path = path
         self.faults: list[str] = []

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from crawlarr.config.browser import INSTALL_BROWSER, find_browser
-from crawlarr.config.models import Site
+from crawlarr.config.models import Process, Site
 
 
 def _install(extra: str) -> str:
     return f"needs the `{extra}` extra; in Crawlarr's folder, run: pip install '.[{extra}]'"
 
 
-def missing(site: Site, is_worker: bool) -> Iterator[tuple[str, str]]:
+def missing_for_process(process: Process) -> Iterator[tuple[str, str]]:
     """Each key that cannot work on this machine, with the remedy."""
-    crawls_here = is_worker or not site.broker
+    if process.broker and not (find_spec("dramatiq") and find_spec("redis")):
+        yield "broker", _install("fleet")
+
+
+def missing_for_site(site: Site, crawls_here: bool) -> Iterator[tuple[str, str]]:
     if site.notify and site.notify.apprise and not find_spec("apprise"):
         yield "notify", _install("apprise")
-    if site.broker and not (find_spec("dramatiq") and find_spec("redis")):
-        yield "broker", _install("fleet")
     if site.render != "never" and crawls_here:
         if not find_spec("playwright"):
             yield "render", _install("render")

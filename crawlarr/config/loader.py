@@ -1,10 +1,10 @@
 """Combine flags, environment and file into sites, or name every fault at once."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import yaml
@@ -12,19 +12,20 @@ from pydantic import ValidationError
 
 from crawlarr.config import extras, values
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
-from crawlarr.config.models import PROCESS_KEYS, Auth, Model, Notify, Site
+from crawlarr.config.models import Auth, Model, Process, Site, Trait
 from crawlarr.errors import UsageError
 from crawlarr.web import urls
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
-_PATH_KEYS = ("outputDir", "stateDir", "caFile", "browserPath")
-_NESTED: dict[str, type[Model]] = {"auth": Auth, "notify": Notify}
-_SETTINGS = [key for key in Site.keys() if key != "name"]  # noqa: SIM118
+_SITE_KEYS, _PROCESS_KEYS = Site.keys(), Process.keys()
+_SETTINGS = [key for key in [*_SITE_KEYS, *_PROCESS_KEYS] if key != "name"]
 
 
 @dataclass(frozen=True)
 class Sources:
+    """Where settings come from."""
+
     file: Path | None = None
     url: str | None = None
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -41,13 +42,18 @@ class Sources:
 
 @dataclass(frozen=True)
 class Config:
+    """All settings in effect."""
+
+    process: Process
     sites: tuple[Site, ...]
     warnings: tuple[str, ...] = ()
 
-    @property
-    def process(self) -> Site:
-        """For the keys that belong to the process, which all sites have alike."""
-        return self.sites[0]
+    def as_shown(self, site: Site) -> dict[str, Any]:
+        """A site's settings under their keys, with secrets masked."""
+        shown = site.model_dump(mode="json", by_alias=True) | {"stateDir": str(site.state_path)}
+        name = shown.pop("name")
+        shown |= self.process.model_dump(mode="json", by_alias=True)
+        return {"name": name} | shown if name else shown
 
     def pick(self, names: Sequence[str] | None) -> tuple[Site, ...]:
         known = [site.label for site in self.sites]
@@ -58,11 +64,14 @@ class Config:
 
 @dataclass(frozen=True)
 class _Given:
+    """A value, and where the user wrote it."""
+
     value: Any
     origin: Location | str  # a place in the file, or the name of a flag or variable
 
 
 _Layer = dict[str, _Given]
+Built = TypeVar("Built", bound=Model)
 
 
 def load(sources: Sources) -> Config:
@@ -70,6 +79,8 @@ def load(sources: Sources) -> Config:
 
 
 class _Loader:
+    """Lays the sources over each other, and gathers their faults."""
+
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         path = sources.find_file()
@@ -95,10 +106,13 @@ class _Loader:
             raise UsageError(
                 f"there is no config.yaml in {Path.cwd()}. {how_to_get_one(Path.cwd())}"
             )
-        sites = [site for layer in layers if (site := self._validate(layer))]
-        if self._faults:
+        process = self._build(Process, shared | overrides)
+        sites = [site for layer in layers if (site := self._site(layer, process))]
+        if process:
+            self._need_extras(shared | overrides, extras.missing_for_process(process))
+        if self._faults or process is None:
             raise UsageError("\n".join(dict.fromkeys(self._faults)))
-        return Config(tuple(sites), tuple(dict.fromkeys(self._warnings)))
+        return Config(process, tuple(sites), tuple(dict.fromkeys(self._warnings)))
 
     def _describe(self, origin: Location | str, within: Location = ()) -> str:
         if isinstance(origin, str):
@@ -134,7 +148,7 @@ class _Loader:
 
     def _file_layer(self, data: Mapping[str, Any], location: Location, keys: list[str]) -> _Layer:
         spelled = self._spelled(data, keys, location)
-        for key in _PATH_KEYS:
+        for key in Site.keys(Trait.PATH):
             written = spelled.get(key)
             if isinstance(written, str) and written.strip().lower() not in ("", "none"):
                 spelled[key] = str(self._beside_file(os.path.expanduser(written.strip())))
@@ -150,8 +164,8 @@ class _Loader:
         layers, names = [], set()
         for number, entry in enumerate(listed):
             location = ("sites", number)
-            layer = self._file_layer(entry, location, Site.keys())
-            for key in sorted(layer.keys() & set(PROCESS_KEYS)):
+            layer = self._file_layer(entry, location, [*_SETTINGS, "name"])
+            for key in sorted(layer.keys() & set(_PROCESS_KEYS)):
                 self._fault(location, "applies to all sites; move it to the top level", (key,))
             name = str(layer.setdefault("name", _Given(None, location)).value or "").strip().lower()
             if name in ("", "none"):
@@ -186,7 +200,7 @@ class _Loader:
 
         target = authority(url)
         if "baseUrl" not in file or authority(file["baseUrl"].value) != target:
-            for key in sorted(file.keys() & {"auth", "headers"}):
+            for key in sorted(file.keys() & set(Site.keys(Trait.CREDENTIAL))):
                 self._warnings.append(
                     f"{self._describe(file.pop(key).origin)}: not sent, since the URL argument "
                     "is not on the host of the file's baseUrl"
@@ -196,25 +210,35 @@ class _Loader:
             file["outputDir"] = _Given(f"output/{folder}", "the URL argument")
         return file | overrides | {"baseUrl": _Given(url, "the URL argument")}
 
-    def _validate(self, layer: _Layer) -> Site | None:
-        data = {key: given.value for key, given in layer.items() if given.value is not None}
-        data.setdefault("outputDir", self._beside_file("output"))
-        for key, model in _NESTED.items():
-            if isinstance(data.get(key), dict):
-                nested = self._spelled(data[key], model.keys(), layer[key].origin)
+    def _build(self, model: type[Built], layer: _Layer) -> Built | None:
+        """None when it has a fault, which is then on the list."""
+        keys = model.keys()
+        data = {key: layer[key].value for key in layer if key in keys}
+        data = {key: value for key, value in data.items() if value is not None}
+        for key, value in data.items():
+            if isinstance(value, dict) and (group := model.group(key)):
+                nested = self._spelled(value, group.keys(), layer[key].origin)
                 data[key] = {name: value for name, value in nested.items() if value is not None}
-        unset = any(map(_is_unset, data.values()))
         try:
-            site = Site.model_validate(data)
+            built = model.model_validate(data)
         except ValidationError as error:
             for fault in error.errors():
                 if fault["input"] is not Unset:
                     self._report(layer, fault["loc"], fault["type"], fault["msg"])
             return None
-        if unset:
-            return None
-        for key, problem in extras.missing(site, self._sources.is_worker):
+        return None if any(map(_is_unset, data.values())) else built
+
+    def _need_extras(self, layer: _Layer, missing: Iterable[tuple[str, str]]) -> None:
+        for key, problem in missing:
             self._fault(layer[key].origin, problem)
+
+    def _site(self, layer: _Layer, process: Process | None) -> Site | None:
+        if "outputDir" not in layer or layer["outputDir"].value is None:
+            layer = layer | {"outputDir": _Given(self._beside_file("output"), ("outputDir",))}
+        if (site := self._build(Site, layer)) is None:
+            return None
+        crawls_here = self._sources.is_worker or not (process and process.broker)
+        self._need_extras(layer, extras.missing_for_site(site, crawls_here))
         if 0 < site.delay < 0.001:
             self._warnings.append(
                 f"{self._describe(layer['delay'].origin)}: this is under a millisecond; "
@@ -228,7 +252,7 @@ class _Loader:
         if kind == "missing":
             message = "is required" + ("" if within else ", like `baseUrl: https://example.com/`")
         elif kind in ("model_type", "dict_type"):
-            names = f": {', '.join(_NESTED[key].keys())}" if key in _NESTED else ""
+            names = f": {', '.join(group.keys())}" if (group := Site.group(key)) else ""
             message = f"expected indented `key: value` lines{names}"
         if key in layer:
             origin = layer[key].origin

@@ -1,8 +1,8 @@
 """Every setting, with its default and the description that `init` and `schema` show."""
 
-from enum import StrEnum
+from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     BaseModel,
@@ -18,26 +18,25 @@ from pydantic.alias_generators import to_camel
 from crawlarr import __version__
 from crawlarr.config import schedule as schedules
 from crawlarr.config import values
+from crawlarr.extract.dom import ReadOptions
+from crawlarr.history.kinds import KINDS, worst_first
 from crawlarr.web import urls
-from crawlarr.web.scope import MatchType
+from crawlarr.web.scope import Filters, MatchType
 
 
-class Change(StrEnum):
-    ADDED = "added"
-    GONE = "gone"
-    MOVED = "moved"
-    UNLINKED = "unlinked"
-    UNVERIFIED = "unverified"
-    NEWLY_BROKEN = "newlyBroken"
-    FIXED = "fixed"
-    RETITLED = "retitled"
-    EDITED = "edited"
-    INDEXING = "indexing"
+class Trait(Enum):
+    """What else is true of a key. A key names its traits in its `Annotated` type."""
+
+    SCOPE = auto()  # it decides which URLs a run meets
+    PATH = auto()  # in a file, it is relative to that file
+    CREDENTIAL = auto()  # it never follows a URL argument to another host
+    LOCAL = auto()  # it concerns only this machine, so workers need not see it
 
 
-RUN_EVENTS = ("failed", "held", "recovered")
-_EVENTS = [*RUN_EVENTS, *map(str, Change)]
-_FAIL_ON = ["broken", *map(str, Change)]
+_RUN_EVENTS = ("failed", "held", "recovered")
+_EVENTS = [*_RUN_EVENTS, *KINDS]
+_DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
+_FAIL_ON = ["broken", *KINDS]
 _RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
 
@@ -69,21 +68,39 @@ OptionalPath = Annotated[Path | None, _Read(values.optional(values.path)), _sche
 
 
 class Model(BaseModel):
+    """A group of settings."""
+
     model_config = ConfigDict(
         alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True
     )
 
     @classmethod
-    def keys(cls) -> list[str]:
-        return [to_camel(name) for name in cls.model_fields]
+    def keys(cls, trait: Trait | None = None) -> list[str]:
+        return [to_camel(name) for name in cls.names(trait)]
+
+    @classmethod
+    def names(cls, trait: Trait | None = None) -> list[str]:
+        fields = cls.model_fields.items()
+        return [name for name, field in fields if trait is None or trait in field.metadata]
+
+    @classmethod
+    def group(cls, key: str) -> "type[Model] | None":
+        """The model of a key that holds further keys."""
+        hint = next((f.annotation for f in cls.model_fields.values() if f.alias == key), None)
+        kinds = (kind for kind in get_args(hint) if isinstance(kind, type))
+        return next((kind for kind in kinds if issubclass(kind, Model)), None)
 
 
 class Auth(Model):
+    """Basic auth."""
+
     username: Annotated[str, _Read(values.username), _schema("number")]
     password: Annotated[SecretStr, _schema("number")]
 
 
 class Notify(Model):
+    """Who gets messages, and of what."""
+
     webhook: SecretUrl = Field(None, description="Gets a JSON POST.")
     apprise: Annotated[
         tuple[Annotated[SecretStr, _Read(values.service_url)], ...],
@@ -94,26 +111,29 @@ class Notify(Model):
         tuple[Annotated[str, _Read(values.choice(_EVENTS))], ...],
         _Read(values.listed),
         _schema(_choices(_EVENTS)),
-    ] = Field(
-        (*RUN_EVENTS, "gone", "newlyBroken", "unverified"), description="What is worth a message."
-    )
+    ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
 
 
 class Site(Model):
     """The settings of one site."""
 
-    debug: Flag = Field(False, description="Log every request, and every skipped URL.")
-    base_url: Annotated[str, _Read(values.web_url)] = Field(
+    debug: Annotated[Flag, Trait.LOCAL] = Field(
+        False, description="Log every request, and every skipped URL."
+    )
+    base_url: Annotated[str, _Read(values.web_url), Trait.SCOPE] = Field(
         description="Where to start. Without a scheme, https://."
     )
     match_type: Annotated[
-        MatchType, _Read(values.choice(map(str, MatchType))), _schema({"enum": list(MatchType)})
+        MatchType,
+        _Read(values.choice(map(str, MatchType))),
+        _schema({"enum": list(MatchType)}),
+        Trait.SCOPE,
     ] = Field(
         MatchType.SAME_BASE,
         description="Which URLs are in scope: SAME_BASE (below baseUrl), SAME_HOST, "
         f"SAME_ORIGIN (subdomains too) or {MatchType.ANY}.",
     )
-    depth_limit: Count = Field(
+    depth_limit: Annotated[Count, Trait.SCOPE] = Field(
         1000,
         description="Most links followed from baseUrl or from a sitemap entry. "
         "It does not cap the number of pages; maxPages does.",
@@ -125,60 +145,68 @@ class Site(Model):
         description="Least time between the starts of two requests to one host. "
         "A bare number is milliseconds.",
     )
-    max_hops: Annotated[int | None, _Read(values.optional(values.count(0))), _schema(_NATURAL)] = (
-        Field(
-            None,
-            description="Most hops from baseUrl; a sitemap entry is at hop 1. Without a sitemap "
-            "this measures the same as depthLimit, and the lower wins.",
-        )
+    max_hops: Annotated[
+        int | None, _Read(values.optional(values.count(0))), _schema(_NATURAL), Trait.SCOPE
+    ] = Field(
+        None,
+        description="Most hops from baseUrl; a sitemap entry is at hop 1. Without a sitemap "
+        "this measures the same as depthLimit, and the lower wins.",
     )
     sitemap: Annotated[
         bool | Literal["robots"] | tuple[str, ...],
         _Read(values.sitemap),
         _schema("boolean", _TEXTS),
+        Trait.SCOPE,
     ] = Field(
         False,
         description="Also find pages in the site's sitemaps: true, robots (only those that "
         "robots.txt names), or paths or URLs. sitemap.csv is written either way.",
     )
-    max_pages: PositiveCount = Field(
+    max_pages: Annotated[PositiveCount, Trait.SCOPE] = Field(
         100_000, description="Most URLs in links.txt. Those nearest to baseUrl are kept."
     )
-    assets: Flag = Field(
+    assets: Annotated[Flag, Trait.SCOPE] = Field(
         False, description="Also list images, scripts, stylesheets, icons, audio and video."
     )
     max_duration: Annotated[
         float | None, _Read(values.optional(values.duration())), _AS_DURATION, _schema("number")
     ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
-    max_query_variants: Count = Field(5000, description="Most different queries on one path.")
-    include: Patterns = Field(
+    max_query_variants: Annotated[Count, Trait.SCOPE] = Field(
+        5000, description="Most different queries on one path."
+    )
+    include: Annotated[Patterns, Trait.SCOPE] = Field(
         (), description="Crawl only what matches. Patterns as for exclude.", examples=[["/blog/"]]
     )
-    exclude: Patterns = Field(
+    exclude: Annotated[Patterns, Trait.SCOPE] = Field(
         (),
         description="Patterns in robots.txt style, or re: and a regular expression.",
         examples=[["/search", "*.zip$"]],
     )
-    default_excludes: Flag = Field(
+    default_excludes: Annotated[Flag, Trait.SCOPE] = Field(
         True, description="Leave out links that press buttons, such as logout and add-to-cart."
     )
-    keep_query: Flag = Field(True, description="false drops every query.")
+    keep_query: Annotated[Flag, Trait.SCOPE] = Field(True, description="false drops every query.")
     ignore_params: Annotated[
-        tuple[Annotated[str, _Read(values.one_line)], ...], _Read(values.listed), _schema(_TEXTS)
+        tuple[Annotated[str, _Read(values.one_line)], ...],
+        _Read(values.listed),
+        _schema(_TEXTS),
+        Trait.SCOPE,
     ] = Field(
         (),
         description="Query parameters to drop, beside tracking and session ones.",
         examples=[["sort", "ref_*"]],
     )
-    robots: Flag = Field(True, description="false ignores robots.txt, for your own staging site.")
+    robots: Annotated[Flag, Trait.SCOPE] = Field(
+        True, description="false ignores robots.txt, for your own staging site."
+    )
     render: Annotated[
-        str, _Read(values.choice(_RENDER_MODES)), _schema({"enum": _RENDER_MODES})
+        str, _Read(values.choice(_RENDER_MODES)), _schema({"enum": _RENDER_MODES}), Trait.SCOPE
     ] = Field(
         "never",
         description="Run pages' JavaScript in Chromium: never, auto (pages that look like an "
         "empty shell) or always. Needs the `render` extra.",
     )
-    browser_path: OptionalPath = Field(
+    browser_path: Annotated[OptionalPath, Trait.PATH] = Field(
         None,
         description="The Chromium for render, when it is not on PATH or installed by Playwright.",
         examples=["/opt/chromium/chrome"],
@@ -207,10 +235,11 @@ class Site(Model):
             Annotated[str, _Read(values.header_name)], Annotated[SecretStr, _Read(values.one_line)]
         ],
         _schema("object"),
+        Trait.CREDENTIAL,
     ] = Field(
         {}, description="Extra headers, for baseUrl's host only.", examples=[{"X-Key": "${KEY}"}]
     )
-    auth: Auth | None = Field(
+    auth: Annotated[Auth | None, Trait.CREDENTIAL] = Field(
         None,
         description="Basic auth, for baseUrl's host only.",
         examples=[{"username": "crawler", "password": "${PASSWORD}"}],
@@ -220,28 +249,29 @@ class Site(Model):
         description="An HTTP proxy. Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.",
         examples=["http://proxy.example.com:3128"],
     )
-    ca_file: Annotated[Path | None, _Read(values.optional(values.ca_file)), _schema()] = Field(
+    ca_file: Annotated[
+        Path | None, _Read(values.optional(values.ca_file)), _schema(), Trait.PATH
+    ] = Field(
         None, description="Further certificate authorities to trust, as PEM.", examples=["ca.pem"]
     )
     verify_tls: Flag = Field(True, description="false accepts any certificate.")
     allow_private_hosts: Flag = Field(
         False, description="Follow links from a public site to private addresses."
     )
-    output_dir: Annotated[Path, _Read(values.path), _schema()] = Field(
+    output_dir: Annotated[Path, _Read(values.path), _schema(), Trait.PATH, Trait.LOCAL] = Field(
         Path("output"), description="Where the results go."
     )
-    state_dir: OptionalPath = Field(
+    state_dir: Annotated[OptionalPath, Trait.PATH, Trait.LOCAL] = Field(
         None, description="Where the database goes.", examples=["output/.crawlarr"]
     )
     csv_bom: Flag = Field(True, description="Start CSV files with the UTF-8 mark that Excel needs.")
-    log_format: Annotated[
-        str, _Read(values.choice(_LOG_FORMATS)), _schema({"enum": _LOG_FORMATS})
-    ] = Field("auto", description="console, json, or auto: console on a terminal.")
 
-    schedule: Annotated[str, _Read(schedules.parse), _schema("number")] = Field(
+    schedule: Annotated[str, _Read(schedules.parse), _schema("number"), Trait.LOCAL] = Field(
         "@daily", description="For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h."
     )
-    timezone: Annotated[str | None, _Read(values.optional(values.timezone)), _schema()] = Field(
+    timezone: Annotated[
+        str | None, _Read(values.optional(values.timezone)), _schema(), Trait.LOCAL
+    ] = Field(
         None, description="For schedule. By default the system's.", examples=["Europe/Berlin"]
     )
     max_shrink: Annotated[
@@ -255,19 +285,6 @@ class Site(Model):
         None,
         description="Pinged after each run, with /fail added on failure.",
         examples=["https://checks.example.com/ping/${CHECK_ID}"],
-    )
-    listen: Annotated[
-        str | None, _Read(values.optional(values.listen_address)), _schema("integer")
-    ] = Field(
-        None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
-    )
-    broker: Annotated[SecretStr | None, _Read(values.optional(values.redis_url)), _schema()] = (
-        Field(
-            None,
-            description="A Redis through which `crawlarr worker` processes take the sites. "
-            "Needs the `fleet` extra.",
-            examples=["redis://redis.example.com:6379/0"],
-        )
     )
 
     incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
@@ -308,19 +325,40 @@ class Site(Model):
     def timetable(self) -> schedules.Schedule:
         return schedules.Schedule(self.schedule, self.timezone)
 
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.include, self.exclude, self.default_excludes)
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.keep_query, self.ignore_params, self.assets, self.max_page_size)
+
     def scope_settings(self) -> dict[str, Any]:
         """What decides which URLs a run meets. Two runs are comparable when these are equal.
 
         Defaults are left out, so that a setting added by an upgrade changes nothing.
         """
-        settings = self.model_dump(mode="json", include=_SCOPE_FIELDS, exclude_defaults=True)
+        names = set(self.names(Trait.SCOPE))
+        settings = self.model_dump(mode="json", include=names, exclude_defaults=True)
         return {key: sorted(set(v)) if isinstance(v, list) else v for key, v in settings.items()}
 
 
-_SCOPE_FIELDS = {
-    *("base_url", "match_type", "sitemap", "robots", "assets", "render"),
-    *("include", "exclude", "default_excludes", "keep_query", "ignore_params"),
-    *("max_hops", "depth_limit", "max_pages", "max_query_variants"),
-}
-# These belong to the process, so an entry of `sites` cannot set them.
-PROCESS_KEYS = ("logFormat", "listen", "broker")
+class Process(Model):
+    """The settings that all sites share, which an entry of `sites` cannot set."""
+
+    log_format: Annotated[
+        str, _Read(values.choice(_LOG_FORMATS)), _schema({"enum": _LOG_FORMATS}), Trait.LOCAL
+    ] = Field("auto", description="console, json, or auto: console on a terminal.")
+    listen: Annotated[
+        str | None, _Read(values.optional(values.listen_address)), _schema("integer"), Trait.LOCAL
+    ] = Field(
+        None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
+    )
+    broker: Annotated[
+        SecretStr | None, _Read(values.optional(values.redis_url)), _schema(), Trait.LOCAL
+    ] = Field(
+        None,
+        description="A Redis through which `crawlarr worker` processes take the sites. "
+        "Needs the `fleet` extra.",
+        examples=["redis://redis.example.com:6379/0"],
+    )

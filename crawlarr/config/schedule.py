@@ -22,6 +22,8 @@ _NICKNAMES = {
 
 @dataclass(frozen=True)
 class Schedule:
+    """The value of `schedule`, in its time zone."""
+
     text: str
     timezone: str | None = None
 

@@ -1,11 +1,17 @@
 """The commented config and the JSON Schema, both made from the models."""
 
+import os
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import yaml
 
-from crawlarr.config.models import PROCESS_KEYS, Site
+from crawlarr.config import values
+from crawlarr.config.loader import FILE_NAMES
+from crawlarr.config.models import Process, Site
+from crawlarr.errors import CrawlarrError, UsageError
+from crawlarr.web import urls
 
 EXAMPLE_URL = "https://example.com/"
 _MAIN_KEYS = 9
@@ -18,7 +24,8 @@ _SITES_EXAMPLE = """\
 
 
 def _defaults(base_url: str) -> dict[str, Any]:
-    return Site.model_validate({"baseUrl": base_url}).model_dump(mode="json", by_alias=True)
+    site = Site.model_validate({"baseUrl": base_url}).model_dump(mode="json", by_alias=True)
+    return site | Process.model_validate({}).model_dump(mode="json", by_alias=True)
 
 
 def _comment(text: str) -> str:
@@ -28,7 +35,7 @@ def _comment(text: str) -> str:
 def commented_config(base_url: str = EXAMPLE_URL) -> str:
     defaults = _defaults(base_url)
     blocks = [_comment("Crawlarr's settings. `crawlarr check` tests them; `crawlarr run` crawls.")]
-    for number, field in enumerate(Site.model_fields.values()):
+    for number, field in enumerate((Site.model_fields | Process.model_fields).values()):
         key = str(field.alias)
         if key == "name":
             continue
@@ -46,15 +53,37 @@ def commented_config(base_url: str = EXAMPLE_URL) -> str:
     return "\n".join([*blocks, _comment(_SITES) + _SITES_EXAMPLE])
 
 
+def write_new(path: Path | None, url: str | None) -> Path:
+    """Write a commented config, unless there is one. Says where it is."""
+    try:
+        base_url = urls.resolve(values.web_url(url), "") if url else None
+    except ValueError as error:
+        raise UsageError(f"the URL argument: {error}") from None
+    # A new config.yaml would hide a config.json just as surely as it would replace one.
+    candidates = [path] if path else list(map(Path, FILE_NAMES))
+    if existing := next(filter(os.path.lexists, candidates), None):
+        raise UsageError(
+            f"{existing} exists already and was left alone; edit it, or name another with -c"
+        )
+    try:
+        with candidates[0].open("x", encoding="utf-8") as file:
+            file.write(commented_config(base_url or EXAMPLE_URL))
+    except OSError as error:
+        raise CrawlarrError(f"cannot write {candidates[0]}: {error.strerror}") from None
+    return candidates[0]
+
+
 def json_schema() -> dict[str, Any]:
     schema = Site.model_json_schema()
     properties = schema["properties"]
+    properties |= Process.model_json_schema()["properties"]
     for key, default in _defaults(EXAMPLE_URL).items():
         if "default" in properties[key]:
             properties[key]["default"] = default
+    site_keys = Site.keys()
     entry = {
         "type": "object",
-        "properties": {k: v for k, v in properties.items() if k not in PROCESS_KEYS},
+        "properties": {k: v for k, v in properties.items() if k in site_keys},
         "required": ["name"],
         "additionalProperties": False,
     }

@@ -1,1 +1,7 @@
-"""The crawl: the walk, its requests and their pace."""
+"""Which URL comes next. `crawler` has the stages; in the order that it uses them:
+
+start         baseUrl and its redirects, and why a crawl could not begin
+sitemaps      the site's own lists of pages
+walk          level by level: `admission` lets URLs in, and `dispatch` has them fetched
+second_look   failures are tried once more, and login walls are found
+"""

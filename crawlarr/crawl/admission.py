@@ -4,153 +4,163 @@ Candidates come in URL order and nothing else is running, so every limit cuts th
 every run.
 """
 
+from typing import NamedTuple
+
 import structlog
 
 from crawlarr.config.models import Site
 from crawlarr.crawl.dispatch import Dispatcher
-from crawlarr.crawl.marks import (
-    ADMITTED,
-    BELOW_HOPS,
-    OUT_OF_SCOPE,
-    REFUSED,
-    TOO_DEEP,
-    UNJUDGED,
-    Marks,
-)
-from crawlarr.fetch.network import Network
-from crawlarr.fetch.origins import Origins, unreadable
-from crawlarr.model.progress import Progress
-from crawlarr.store import records
-from crawlarr.store.frontier import Frontier
-from crawlarr.store.records import Placed
+from crawlarr.crawl.routes import Routes
+from crawlarr.crawl.start import Start
+from crawlarr.fetch.origins import unreadable
+from crawlarr.fetch.session import Session
+from crawlarr.model.enums import Reason
+from crawlarr.model.records import Place, UrlId
+from crawlarr.model.warnings import Warnings
+from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
-from crawlarr.web.scope import Filters, Scope
+from crawlarr.web.scope import Scope
 from crawlarr.web.urls import Parts
 
 log = structlog.get_logger()
 
 _BATCH = 2000
-_FATES = {None: ADMITTED, records.SCOPE: OUT_OF_SCOPE, records.DEPTH_LIMIT: TOO_DEEP}
+# What became of a URL. One that was too deep or out of scope may get in by another route.
+_UNJUDGED, _ADMITTED, _OUT_OF_SCOPE, _TOO_DEEP, _REFUSED = range(5)
+_FATES = {None: _ADMITTED, Reason.SCOPE: _OUT_OF_SCOPE, Reason.DEPTH_LIMIT: _TOO_DEEP}
+
+
+class _Candidate(NamedTuple):
+    """A URL that has been screened."""
+
+    url_id: UrlId
+    url: str
+    parts: Parts
+    found_on: UrlId | None
+    reason: Reason | None
 
 
 class Admission:
-    """For one walk."""
+    """Applies scope, filters, robots.txt and the limits."""
 
     def __init__(
         self,
         site: Site,
         scope: Scope,
-        network: Network,
-        origins: Origins,
-        frontier: Frontier,
+        start: Start,
+        store: Workspace,
+        session: Session,
         dispatcher: Dispatcher,
-        progress: Progress,
+        warnings: Warnings,
     ) -> None:
-        self._site, self._scope, self._network, self._origins = site, scope, network, origins
-        self._frontier, self._dispatcher, self._progress = frontier, dispatcher, progress
-        self._filters = Filters(site.include, site.exclude, site.default_excludes)
+        self._site, self._scope, self._start, self._warnings = site, scope, start, warnings
+        self._urls, self._frontier, self._dispatcher = store.urls, store.frontier, dispatcher
+        self._transport, self._origins = session.transport, session.origins
+        self._filters = site.filters
         self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
-        self._room = site.max_pages
-        self.marks = Marks()
+
+    def begin(self, routes: Routes) -> None:
+        """Forget the last walk."""
+        self._routes, self._room, self._fates = routes, self._site.max_pages, bytearray()
+
+    def has_judged(self, url_id: UrlId) -> bool:
+        return self._fate(url_id) != _UNJUDGED
+
+    def has_admitted(self, url_id: UrlId) -> bool:
+        return self._fate(url_id) == _ADMITTED
+
+    def _fate(self, url_id: UrlId) -> int:
+        return self._fates[url_id] if url_id < len(self._fates) else _UNJUDGED
 
     async def admit(self, hops: int, round_: int) -> None:
+        """Give each candidate its place in the frontier."""
+        self._fates.extend(bytes(self._urls.highest + 1 - len(self._fates)))
         for batch in self._frontier.take_candidates(_BATCH):
-            screened = [
-                (url, text, found_on, *self._screen(url, text, hops))
-                for url, text, found_on in batch
-                if self._needs_judging(url, text, round_)
-            ]
+            candidates = []
+            for url_id, url, found_on in batch:
+                parts = urls.split(url)
+                if self.has_admitted(url_id):  # by a better route, which its links inherit
+                    self._frontier.revisit(url_id, round_, self._is_followed(url_id, parts))
+                elif self._needs_judging(url_id):
+                    reason = self._screen(url_id, url, parts, hops)
+                    candidates.append(_Candidate(url_id, url, parts, found_on, reason))
             if self._room > 0 or hops == 0:  # past maxPages, no further host is troubled
-                await self._learn({parts.origin for *_, parts, reason in screened if not reason})
-            placed = []
-            for url, text, found_on, parts, reason in screened:
-                reason = self._judge(url, parts, hops, reason)
-                self.marks.fate[url] = _FATES.get(reason, REFUSED)
-                # A page that robots.txt now forbids takes part with what is stored of it.
-                takes_part = reason in (None, records.ROBOTS)
-                follow = takes_part and self._is_followed(url, parts)
-                placed.append(
-                    Placed(url, reason, hops, found_on, follow, round_ if takes_part else None)
-                )
-                if reason and self._site.debug:
-                    log.debug("skipped", url=text, reason=reason)
-            self._frontier.place(placed)
+                await self._learn({each.parts.origin for each in candidates if not each.reason})
+            self._frontier.place([self._place(each, hops, round_) for each in candidates])
 
     async def _learn(self, origins: set[str]) -> None:
         if not all(map(self._origins.known, origins)):
             await self._dispatcher.in_time(lambda: self._origins.learn(origins))
 
-    def _is_followed(self, url: int, parts: Parts) -> bool:
-        return bool(self.marks.linked[url]) and self._scope.contains(parts)
-
-    def _needs_judging(self, url: int, text: str, round_: int) -> bool:
-        fate = self.marks.fate[url]
-        if fate == ADMITTED:  # met in a better way, which its links and its redirect inherit
-            self._frontier.revisit(url, round_, self._is_followed(url, urls.split(text)))
+    def _needs_judging(self, url_id: UrlId) -> bool:
+        fate = self._fates[url_id]
         return (
-            fate == UNJUDGED
-            or (fate == OUT_OF_SCOPE and self.marks.embedded[url] > 0)
-            or (fate == TOO_DEEP and self.marks.way(url) == BELOW_HOPS)
+            fate == _UNJUDGED
+            or (fate == _OUT_OF_SCOPE and self._routes.is_embedded(url_id))
+            or (fate == _TOO_DEEP and self._routes.is_by_sitemap(url_id))
         )
 
-    def _screen(self, url: int, text: str, hops: int) -> tuple[Parts, str | None]:
-        """The reasons that need no request and no count."""
-        parts, site = urls.split(text), self._site
-        if not urls.is_web_url(text):
-            return parts, records.INVALID
-        if hops == 0:  # baseUrl and its redirects
-            if not self._scope.is_same_site(parts):
-                return parts, None if self._scope.contains(parts) else records.SCOPE
-            if not self._scope.is_home(parts):
-                log.info(f"baseUrl redirects to {parts.authority}, which is now in scope too")
-                self._scope.adopt(parts)
-            return parts, None
-        if not (self.marks.embedded[url] or self._scope.contains(parts)):
-            return parts, records.SCOPE
-        if self._network.refuses_literal(parts):
-            return parts, records.PRIVATE
-        # Links stored under earlier settings may still have parameters that are dropped now.
-        if self._filters.reject(text, parts.target) or self._cleaner.clean(text) != text:
-            return parts, records.EXCLUDED
-        if urls.looks_endless(text, parts.path):
-            return parts, records.TRAP
-        if site.max_hops is not None and hops > site.max_hops:
-            return parts, records.MAX_HOPS
-        if hops - (self.marks.way(url) == BELOW_HOPS) > site.depth_limit:
-            return parts, records.DEPTH_LIMIT
-        return parts, None
+    def _is_followed(self, url_id: UrlId, parts: Parts) -> bool:
+        return self._routes.is_linked(url_id) and self._scope.contains(parts)
 
-    def _judge(self, url: int, parts: Parts, hops: int, reason: str | None) -> str | None:
-        if reason not in (None, records.MAX_HOPS, records.DEPTH_LIMIT):
+    def _screen(self, url_id: UrlId, url: str, parts: Parts, hops: int) -> Reason | None:
+        """The reasons that need no request and no count."""
+        site = self._site
+        if not urls.is_web_url(url):
+            return Reason.INVALID
+        if hops == 0:
+            return self._start.admit(parts)
+        if not (self._routes.is_embedded(url_id) or self._scope.contains(parts)):
+            return Reason.SCOPE
+        if self._transport.refuses_address(parts):
+            return Reason.PRIVATE
+        # Links stored under earlier settings may still have parameters that are dropped now.
+        if self._filters.reject(url, parts.target) or self._cleaner.clean(url) != url:
+            return Reason.EXCLUDED
+        if urls.looks_endless(url, parts.path):
+            return Reason.TRAP
+        if site.max_hops is not None and hops > site.max_hops:
+            return Reason.MAX_HOPS
+        links_followed = hops - 1 if self._routes.is_by_sitemap(url_id) else hops
+        return Reason.DEPTH_LIMIT if links_followed > site.depth_limit else None
+
+    def _place(self, candidate: _Candidate, hops: int, round_: int) -> Place:
+        url_id, reason = candidate.url_id, self._judge(candidate, hops)
+        self._fates[url_id] = _FATES.get(reason, _REFUSED)
+        if reason and self._site.debug:
+            log.debug("skipped", url=candidate.url, reason=reason)
+        # A page that robots.txt now forbids takes part with what is stored of it.
+        if reason not in (None, Reason.ROBOTS):
+            return Place(url_id, reason, hops, candidate.found_on, follow=False)
+        follow = self._is_followed(url_id, candidate.parts)
+        return Place(url_id, reason, hops, candidate.found_on, follow, round_)
+
+    def _judge(self, candidate: _Candidate, hops: int) -> Reason | None:
+        """The reasons that do, each in its rank among those from screening."""
+        parts, reason = candidate.parts, candidate.reason
+        if reason not in (None, Reason.MAX_HOPS, Reason.DEPTH_LIMIT):
             return reason
         origin = self._origins.known(parts.origin)
         if origin and origin.private:
-            return records.PRIVATE
+            return Reason.PRIVATE
         path = parts.origin + parts.path
-        is_variant = hops > 0 and "?" in parts.target and not self.marks.in_sitemap[url]
+        is_variant = (
+            hops > 0 and "?" in parts.target and not self._routes.is_sitemap_entry(candidate.url_id)
+        )
         if is_variant and self._frontier.variants(path) >= self._site.max_query_variants:
-            return records.VARIANTS
+            return Reason.VARIANTS
         if reason:
             return reason
         if origin and not origin.allows(parts.target):
             if origin.unreadable and hops > 0:
-                self._progress.warn(
-                    f"{parts.origin}: {unreadable(origin.unreadable)}, so nothing there "
-                    "was crawled."
-                )
-            return records.ROBOTS
+                cause = unreadable(origin.unreadable)
+                self._warnings.add(f"{parts.origin}: {cause}, so nothing there was crawled.")
+            return Reason.ROBOTS
         if self._room <= 0 and hops > 0:
-            return records.MAX_PAGES
+            return Reason.MAX_PAGES
         if origin is None:
-            return records.MAX_DURATION
+            return Reason.MAX_DURATION
         self._room -= 1
         if is_variant:
             self._frontier.count_variant(path)
         return None
-
-    def may_check(self, text: str) -> bool:
-        """Whether an out-of-scope link may be requested."""
-        parts = urls.split(text)
-        return not (
-            self._filters.exclude(text, parts.target) or urls.looks_endless(text, parts.path)
-        )

@@ -3,51 +3,65 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TypeVar
 
 from crawlarr.config.models import Site
-from crawlarr.model.progress import Progress
-from crawlarr.store.answers import Answers
-from crawlarr.store.frontier import Queue
-from crawlarr.store.records import BROKEN, UNVERIFIED, Answer
+from crawlarr.model.enums import TROUBLE
+from crawlarr.model.records import Answer, UrlId
+from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 
-Visit = Callable[[int, str], Awaitable[Answer | None]]
+Visit = Callable[[UrlId, str], Awaitable[Answer | None]]
+Result = TypeVar("Result")
 _HOSTS_AT_ONCE = 500
 
 
 class Dispatcher:
-    def __init__(self, site: Site, queue: Queue, answers: Answers, progress: Progress) -> None:
-        self._queue, self._answers, self._progress = queue, answers, progress
+    """Has URLs visited and saves their answers, until maxDuration runs out."""
+
+    def __init__(self, site: Site, store: Workspace) -> None:
+        self._queue, self._answers = store.queue, store.answers
         # More than may be in flight, so that parsing and back-off leave no slot idle.
         self._per_host = 3 * site.concurrency + 8
         self._deadline = site.max_duration and time.monotonic() + site.max_duration
         self.out_of_time = False
+        self.done = self.queued = self.errors = 0
 
-    async def in_time(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Do as much of it as maxDuration allows."""
+    async def in_time(self, work: Callable[[], Awaitable[Result]]) -> Result | None:
+        """Do as much of it as maxDuration allows. None if that was not all."""
         left = self._deadline and self._deadline - time.monotonic()
-        if left is not None and left <= 0:
-            self.out_of_time = True
-            return
-        try:
-            async with asyncio.timeout(left):
-                await work()
-        except TimeoutError:
-            self.out_of_time = True
+        if left is None or left > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    return await work()
+        self.out_of_time = True
+        return None
 
-    async def visit_all(
-        self,
-        wanted: Iterable[tuple[int, str]],
-        visit: Visit,
-        before: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
-        """`before` is awaited only if there is anything to visit."""
-        count = self._queue.fill((urls.split(text).host, url, text) for url, text in wanted)
-        self._progress.queued = count
-        if count and before:
-            await self.in_time(before)
-        if count:
+    async def visit_all(self, wanted: Iterable[tuple[UrlId, str]], visit: Visit) -> None:
+        if self._fill(wanted):
             await self.in_time(lambda: self._drain(visit))
+
+    async def visit_again(
+        self,
+        wanted: Iterable[tuple[UrlId, str]],
+        visit: Visit,
+        before: Callable[[], Awaitable[None]],
+    ) -> None:
+        """For URLs that have an answer. `before` is awaited only if there are any."""
+
+        async def replace_answer(url_id: UrlId, url: str) -> Answer | None:
+            if (answer := await visit(url_id, url)) and (first := self._answers.get(url_id)):
+                self.errors -= first.verdict in TROUBLE
+            return answer
+
+        if self._fill(wanted):
+            await self.in_time(before)
+            await self.in_time(lambda: self._drain(replace_answer))
+
+    def _fill(self, wanted: Iterable[tuple[UrlId, str]]) -> bool:
+        self.queued = self._queue.fill((urls.split(url).host, id_, url) for id_, url in wanted)
+        return self.queued > 0
 
     async def _drain(self, visit: Visit) -> None:
         async def serve(hosts: Iterator[str]) -> None:
@@ -59,13 +73,13 @@ class Dispatcher:
         shared = iter(hosts)
         await _side_by_side(min(len(hosts), _HOSTS_AT_ONCE), lambda: serve(shared))
 
-    async def _visit_each(self, waiting: Iterator[tuple[int, str]], visit: Visit) -> None:
-        for number, (url, text) in enumerate(waiting):
-            if answer := await visit(url, text):
-                self._answers.save(url, answer)
-                self._progress.errors += answer.verdict in (BROKEN, UNVERIFIED)
-            self._progress.done += 1
-            self._progress.queued -= 1
+    async def _visit_each(self, waiting: Iterator[tuple[UrlId, str]], visit: Visit) -> None:
+        for number, (url_id, url) in enumerate(waiting):
+            if answer := await visit(url_id, url):
+                self._answers.save(url_id, answer)
+                self.errors += answer.verdict in TROUBLE
+            self.done += 1
+            self.queued -= 1
             if number % 100 == 99:  # a host that was given up answers without ever waiting
                 await asyncio.sleep(0)
 

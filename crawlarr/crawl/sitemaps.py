@@ -9,13 +9,14 @@ import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.fetch.client import Client
-from crawlarr.fetch.origins import Origins, unreadable
+from crawlarr.fetch.origins import unreadable
+from crawlarr.fetch.session import Session
 from crawlarr.fetch.transport import Request, Response, Want
-from crawlarr.model.progress import Progress
-from crawlarr.store.answers import Answers
-from crawlarr.store.records import SitemapFile, pack, unpack
-from crawlarr.store.urls import Urls
+from crawlarr.model.enums import SitemapProblem
+from crawlarr.model.records import SitemapFile
+from crawlarr.model.warnings import Warnings
+from crawlarr.store.rows import pack, unpack
+from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 from crawlarr.web.codings import Decoded
 from crawlarr.web.scope import base_folder
@@ -28,35 +29,25 @@ _USUAL_PLACES = (
     *("/sitemap_index.xml.gz", "/sitemap-index.xml.gz", "/wp-sitemap.xml"),
 )
 _BATCH = 2000
-_NO_SITEMAP = "is in no sitemap format"
-_ABSENT = (_NO_SITEMAP, "could not be read (HTTP 404)", "could not be read (HTTP 410)")
 
 
 class SitemapFinder:
-    def __init__(
-        self,
-        site: Site,
-        client: Client,
-        origins: Origins,
-        answers: Answers,
-        ids: Urls,
-        progress: Progress,
-    ) -> None:
-        self._site, self._client, self._origins = site, client, origins
-        self._answers, self._ids, self._progress = answers, ids, progress
+    """Reads each of the site's sitemaps once in a run."""
+
+    def __init__(self, site: Site, session: Session, store: Workspace, warnings: Warnings) -> None:
+        self._site, self._client, self._origins = site, session.client, session.origins
+        self._files, self._ids, self._warnings = store.sitemaps, store.urls, warnings
         self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
         self._seen: set[str] = set()
         self._with_entries: list[str] = []
-        self._said_of_guesses = set(_ABSENT)
+        self._said_of_guesses: set[str | None] = set()
 
-    async def sitemaps(self, landing: str) -> list[str]:
+    async def find(self, landing: str) -> list[str]:
         """The files that list pages, in URL order. `landing` is where baseUrl led."""
         if self._site.sitemap and not self._seen:
             await self._discover(landing)
             if not self._with_entries:
-                self._progress.warn(
-                    "No sitemap with entries was found; give its path in `sitemap`."
-                )
+                self._warnings.add("No sitemap with entries was found; give its path in `sitemap`.")
         return sorted(self._with_entries)
 
     async def _discover(self, landing: str) -> None:
@@ -80,11 +71,11 @@ class SitemapFinder:
         self._seen.add(url)
         found = await (self._origins.get if self._site.robots else self._origins.read_robots)(home)
         named = [_address(url, line) for line in found.robots.sitemaps]
-        file = SitemapFile(b"", pack(self._ids.ids(named)))
+        file = SitemapFile(children=pack(self._ids.ids(named)))
         if found.unreadable:
-            file = self._with_stored(url, file._replace(problem=unreadable(found.unreadable)))
-            self._progress.warn(f"{home}: {file.problem}.")
-        self._answers.save_sitemap(self._ids.id(url), file)
+            file = self._unsure(url, file, unreadable(found.unreadable))
+            self._warnings.add(f"{home}: {file.error}.")
+        self._files.save(self._ids.id(url), file)
         return [self._ids.text(child) for child in unpack(file.children)]
 
     async def _read_all(self, roots: Iterable[str], named: bool) -> None:
@@ -95,20 +86,16 @@ class SitemapFinder:
             if url in self._seen:
                 continue
             if len(self._seen) >= limits.SITEMAP_FILES:
-                self._progress.warn(f"Only the first {limits.SITEMAP_FILES:,} sitemaps were read.")
+                self._warnings.add(f"Only the first {limits.SITEMAP_FILES:,} sitemaps were read.")
                 return
             self._seen.add(url)
             file = await self._file(url)
-            if named or depth or file.entries or file.children:
-                self._warn(url, file.problem)
-            elif file.problem and file.problem not in self._said_of_guesses:
-                self._said_of_guesses.add(file.problem)  # some hosts answer 403 to every guess
-                self._warn(url, file.problem)
+            self._warn(url, file, is_guess=not (named or depth or file.entries or file.children))
             if file.entries:
                 self._with_entries.append(url)
             children = unpack(file.children)
             if children and depth >= limits.SITEMAP_NESTING:
-                self._progress.warn(
+                self._warnings.add(
                     f"The sitemaps in {url} are nested over {depth} deep, and were not read."
                 )
                 continue
@@ -116,12 +103,17 @@ class SitemapFinder:
             room = max(0, limits.SITEMAP_FILES + 1 - len(waiting))
             waiting.extend((self._ids.text(child), depth + 1) for child in children[:room])
 
-    def _warn(self, url: str, problem: str | None) -> None:
-        if problem:
-            self._progress.warn(f"The sitemap {url} {problem}.")
+    def _warn(self, url: str, file: SitemapFile, is_guess: bool) -> None:
+        if is_guess:
+            is_absent = file.problem in (SitemapProblem.ABSENT, SitemapProblem.NO_SITEMAP)
+            if is_absent or file.error in self._said_of_guesses:
+                return
+            self._said_of_guesses.add(file.error)  # some hosts answer 403 to every guess
+        if file.problem:
+            self._warnings.add(f"The sitemap {url} {file.error}.")
 
     def _read_before(self, url: str) -> SitemapFile | None:
-        return self._answers.sitemap(self._ids.find(url) or 0)
+        return self._files.get(self._ids.find(url) or 0)
 
     async def _file(self, url: str) -> SitemapFile:
         if file := self._read_before(url):
@@ -129,9 +121,9 @@ class SitemapFinder:
         if urls.is_web_url(url):
             file = await self._fetch(url)
         else:
-            file = SitemapFile(b"", b"", "is not a valid URL")
-        self._answers.save_sitemap(self._ids.id(url), file)
-        log.debug("sitemap", url=url, entries=len(unpack(file.entries)), problem=file.problem)
+            file = SitemapFile(problem=SitemapProblem.UNREADABLE, error="is not a valid URL")
+        self._files.save(self._ids.id(url), file)
+        log.debug("sitemap", url=url, entries=len(unpack(file.entries)), problem=file.error)
         return file
 
     async def _fetch(self, url: str) -> SitemapFile:
@@ -146,14 +138,15 @@ class SitemapFinder:
             return file
         file = self._read(url, response)
         if response.url != url and not file.problem:
-            self._answers.save_sitemap(self._ids.id(response.url), file)
+            self._files.save(self._ids.id(response.url), file)
         return file
 
     def _read(self, url: str, response: Response) -> SitemapFile:
         if not response.is_success:
-            file = SitemapFile(b"", b"", f"could not be read ({response.problem})")
-            sure = response.status in (404, 410) and not response.fault
-            return file if sure else self._with_stored(url, file)
+            error = f"could not be read ({response.cause})"
+            if response.status in (404, 410) and not response.problem:
+                return SitemapFile(problem=SitemapProblem.ABSENT, error=error)
+            return self._unsure(url, SitemapFile(), error)
         decoded = Decoded(response.body, response.codings, limits.SITEMAP_BYTES)
         reader = SitemapReader(decoded)
         pages, children = array("I"), array("I")
@@ -164,28 +157,37 @@ class SitemapFinder:
             pages.extend(
                 self._ids.ids([self._cleaner.clean(u) for u, nested in found if not nested])
             )
-        file = SitemapFile(pack(pages), pack(children), reader.cut)
+        file = SitemapFile(pack(pages), pack(children))
         if decoded.too_large or response.too_large:
-            return file._replace(problem=f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB")
+            error = f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB"
+            return file._replace(problem=SitemapProblem.CUT, error=error)
+        if reader.cut:
+            return file._replace(problem=SitemapProblem.CUT, error=reader.cut)
         if not reader.recognised:
-            return self._with_stored(url, file._replace(problem=_NO_SITEMAP))
-        if not reader.cut and (response.fault or decoded.damage or reader.ended_early):
+            return self._unsure(url, file, "is in no sitemap format", SitemapProblem.NO_SITEMAP)
+        if response.problem or decoded.damage or reader.ended_early:
             cause = response.error or decoded.damage or "its last tag is missing"
-            problem = f"ends early ({cause}), and was used as far as it goes"
-            return self._with_stored(url, file._replace(problem=problem))
+            return self._unsure(url, file, f"ends early ({cause}), and was used as far as it goes")
         return file
 
-    def _with_stored(self, url: str, file: SitemapFile) -> SitemapFile:
+    def _unsure(
+        self,
+        url: str,
+        file: SitemapFile,
+        error: str,
+        problem: SitemapProblem = SitemapProblem.UNREADABLE,
+    ) -> SitemapFile:
         """A file that could not be checked keeps what it held when it last could."""
-        stored = self._answers.published_sitemap(self._ids.id(url))
+        stored = self._files.stand_in(self._ids.id(url))
         if not stored or not (stored.entries or stored.children):
-            return file
-        entries, children = (
-            pack(dict.fromkeys(unpack(new + old)))
-            for new, old in zip(file[:2], stored[:2], strict=True)
+            return file._replace(problem=problem, error=error)
+        return SitemapFile(
+            entries=pack(dict.fromkeys(unpack(file.entries + stored.entries))),
+            children=pack(dict.fromkeys(unpack(file.children + stored.children))),
+            problem=problem,
+            error=f"{error}; its stored entries are kept",
+            unsure_since=stored.unsure_since,
         )
-        problem = f"{file.problem}; its stored entries are kept"
-        return SitemapFile(entries, children, problem, stored.unsure_since or self._answers.now)
 
 
 def _address(base: str, reference: str) -> str:

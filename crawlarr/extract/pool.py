@@ -12,7 +12,8 @@ from contextlib import suppress
 
 from crawlarr import limits
 from crawlarr.extract import worker as parse_worker
-from crawlarr.extract.page import Document, Page, ReadOptions, read_page
+from crawlarr.extract.dom import Document, ReadOptions
+from crawlarr.extract.page import Page, read_page
 from crawlarr.web.codings import Decoded
 
 _INLINE_BYTES = 256 * 1024  # a larger page could stall the requests in flight
@@ -22,7 +23,7 @@ _BACKLOG_BYTES = 24 * limits.MB
 
 
 class UnreadablePageError(Exception):
-    pass
+    """The page could not be parsed at all."""
 
 
 class _NotItsFaultError(Exception):
@@ -30,6 +31,8 @@ class _NotItsFaultError(Exception):
 
 
 class _Worker:
+    """One parsing process, and the pages that wait for it."""
+
     def __init__(
         self,
         process: subprocess.Popen[bytes],
@@ -94,6 +97,8 @@ class _Worker:
 
 
 class ParserPool:
+    """Reads pages, in this process or in workers."""
+
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._workers: list[_Worker] = []

@@ -16,11 +16,10 @@ from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.fetch import failures
 from crawlarr.fetch.health import Health, backoff
-from crawlarr.fetch.http import HttpTransport
 from crawlarr.fetch.pacing import Paces
-from crawlarr.fetch.transport import Fault, Request, Response
-from crawlarr.model.progress import Progress
-from crawlarr.store.records import NOT_TRIED
+from crawlarr.fetch.transport import Request, Response, Transport
+from crawlarr.model.enums import Problem
+from crawlarr.model.warnings import Warnings
 from crawlarr.web import urls
 
 log = structlog.get_logger()
@@ -31,6 +30,8 @@ _COARSE_TIMER = 0.001
 
 
 class _Host:
+    """One host's line of waiting requests."""
+
     def __init__(self, site: Site) -> None:
         self.line = asyncio.Lock()
         self.slots = asyncio.Semaphore(site.concurrency)
@@ -38,10 +39,11 @@ class _Host:
 
 
 class Client:
-    def __init__(
-        self, site: Site, fetcher: HttpTransport, paces: Paces, progress: Progress
-    ) -> None:
-        self._site, self._fetcher, self._paces, self._progress = site, fetcher, paces, progress
+    """Sends requests through a transport, politely."""
+
+    def __init__(self, site: Site, transport: Transport, paces: Paces) -> None:
+        self._site, self._transport, self._paces = site, transport, paces
+        self.requests = self.bytes = 0
         self._connections = asyncio.Semaphore(site.max_connections)
         self._hosts: dict[str, _Host] = {}
 
@@ -63,7 +65,7 @@ class Client:
                 await asyncio.sleep(backoff(attempt))
             response = await self._once(request)
             partial_is_better = best.is_success and response.may_pass and response.size < best.size
-            if response.fault is not Fault.NOT_TRIED and not partial_is_better:
+            if response.problem is not Problem.NOT_TRIED and not partial_is_better:
                 best = response
         return best
 
@@ -73,7 +75,7 @@ class Client:
         """For what is not a page: go where its redirects lead. A loop ends as a redirect."""
         cookies_at: dict[str, int] = {}
         for _ in range(limits.REDIRECTS + 1):
-            cookies_at[request.url] = len(self._fetcher.cookies)
+            cookies_at[request.url] = len(self._transport.cookies)
             if refusal and (refused := await refusal(request.url)):
                 return refused
             response = await self.get(request, retries)
@@ -82,32 +84,34 @@ class Client:
             target = urls.resolve(request.url, response.location) if response.location else None
             if not target or not urls.is_web_url(target):
                 return replace(
-                    response, fault=Fault.UNUSABLE, error="a redirect that leads nowhere"
+                    response, problem=Problem.UNUSABLE, error="a redirect that leads nowhere"
                 )
-            if cookies_at.get(target) == len(self._fetcher.cookies):
+            if cookies_at.get(target) == len(self._transport.cookies):
                 return replace(response, error="redirect loop")
             request = replace(request, url=target)
-        return replace(response, fault=Fault.UNUSABLE, error=f"over {limits.REDIRECTS} redirects")
+        return replace(
+            response, problem=Problem.UNUSABLE, error=f"over {limits.REDIRECTS} redirects"
+        )
 
     async def _once(self, request: Request) -> Response:
         name = urls.split(request.url).host
         host = self._host(name)
         async with host.slots:
             if not await self._take_turn(name, host):
-                return Response(request.url, fault=Fault.NOT_TRIED, error=NOT_TRIED)
+                return Response(request.url, problem=Problem.NOT_TRIED, error="not tried")
             try:
                 started = time.monotonic()
                 if request.for_script:
                     request.for_script()
-                response = await self._fetcher.fetch(request)
+                response = await self._transport.fetch(request)
                 # One page's failing requests must not get its whole host given up.
                 counts = response.is_throttled or not request.for_script
                 if counts and (pause := host.health.observe(response, started, time.monotonic())):
                     await self._paces.pause(name, pause)
             finally:
                 self._connections.release()
-        self._progress.requests += 1
-        self._progress.bytes += response.size
+        self.requests += 1
+        self.bytes += response.size
         if self._site.debug:
             log.debug("request", url=request.url, status=response.status, error=response.error)
         if response.body:
@@ -133,22 +137,22 @@ class Client:
 
     async def give_second_chance(self) -> None:
         healths = [host.health for host in self._hosts.values()]
-        silent = [h for h in healths if h.given_up and h.given_up.fault is not Fault.CHALLENGE]
+        silent = [h for h in healths if h.given_up and h.given_up.problem is not Problem.CHALLENGE]
         if silent:
             rest = clock.real_seconds(_SECOND_CHANCE_SECONDS * self._site.retries)
             await asyncio.sleep(max(h.given_up_at for h in silent) + rest - time.monotonic())
         for health in healths:
             health.second_chance()
 
-    def warn_of_hosts(self) -> None:
+    def warn_of_hosts(self, warnings: Warnings) -> None:
         for name, host in self._hosts.items():
             if last := host.health.given_up:
-                self._progress.warn(
-                    f"Gave up on {name} ({last.problem}); its remaining URLs were not tried. "
+                warnings.add(
+                    f"Gave up on {name} ({last.cause}); its remaining URLs were not tried. "
                     f"{failures.ADMIT}."
                 )
             if gap := host.health.slowest_gap:
-                self._progress.warn(
+                warnings.add(
                     f"{name} throttled the crawl or grew slow, so it was slowed down. "
                     f"Try `delay: {show_duration(round(gap + 0.004, 2))}`."
                 )

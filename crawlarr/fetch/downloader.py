@@ -1,101 +1,103 @@
 """Turn one URL into its Answer."""
 
-import hashlib
-import zlib
 from dataclasses import replace
 
 import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
-from crawlarr.extract.attributes import header_canonical, says_noindex
-from crawlarr.extract.page import PARSER_VERSION, Document, Page, ReadOptions, too_large
+from crawlarr.extract import facts
+from crawlarr.extract.dom import Document
+from crawlarr.extract.page import too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
+from crawlarr.fetch import caching
 from crawlarr.fetch.client import Client, is_worth_retrying
 from crawlarr.fetch.origins import Origins
-from crawlarr.fetch.render import Rendering
-from crawlarr.fetch.transport import Fault, Rendered, Request, Response, Want, http_time
-from crawlarr.model.progress import Progress
-from crawlarr.store.answers import Answers
-from crawlarr.store.records import BROKEN, LIVE, REDIRECT, UNVERIFIED, Answer, Cached
-from crawlarr.store.urls import Urls
+from crawlarr.fetch.reading import PageReader, Reading
+from crawlarr.fetch.transport import Request, Response, Want, http_time
+from crawlarr.model.enums import Problem, Verdict
+from crawlarr.model.records import Answer, Cached, ContentId, UrlId
+from crawlarr.store.workspace import Workspace
 from crawlarr.web import media, urls
 
 log = structlog.get_logger()
-_LONGEST_VALIDATOR = 1024
-
-
-def read_options(site: Site) -> ReadOptions:
-    return ReadOptions(site.keep_query, site.ignore_params, site.assets, site.max_page_size)
 
 
 class Downloader:
+    """Requests a URL and reads the response. A page's content is stored; its answer is not."""
+
     def __init__(
         self,
         site: Site,
         client: Client,
         origins: Origins,
-        parser: ParserPool,
-        rendering: Rendering,
-        answers: Answers,
-        ids: Urls,
-        progress: Progress,
+        parsers: ParserPool,
+        reader: PageReader,
+        store: Workspace,
         fresh: bool,
     ) -> None:
-        self._site, self._client, self._origins, self._parser = site, client, origins, parser
-        self._answers, self._ids, self._progress, self._fresh = answers, ids, progress, fresh
-        self._rendering = rendering
+        self._site, self._client, self._origins = site, client, origins
+        self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
         self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
-        self._reader = str(PARSER_VERSION)
-        # Headers may change what a site serves. Sixteen bits notice that, and betray no secret.
-        headers = sorted((name, value.get_secret_value()) for name, value in site.headers.items())
-        asker = (
-            site.user_agent,
-            site.auth and site.auth.username,
-            zlib.crc32(repr(headers).encode()) >> 16,
-        )
-        recipe = repr((self._reader, read_options(site), asker, site.render))
-        self._recipe = hashlib.sha256(recipe.encode()).hexdigest()[:8]
-        self.last_failure: Response | None = None
+        self._settings_hash = caching.settings_hash(site)
+        self.not_modified = 0
 
-    async def visit(self, url: int, text: str, retries: int | None = None) -> Answer:
-        await self._parser.wait_for_room()
-        earlier = self._answers.cached(url)
-        usable = earlier if earlier and earlier.recipe == self._recipe and not self._fresh else None
-        conditions = _conditions(usable) if self._site.incremental else {}
-        request = Request(text, Want.HTML, self._site.max_page_size, conditions)
-        response = await self._request(request, retries)
-        unchanged = response.status == 304 and conditions and not response.fault
-        if unchanged and usable and usable.content and usable.directives != _directives(response):
-            unchanged, response = False, await self._request(replace(request, headers={}), retries)
-        if unchanged and usable:
-            self._progress.not_modified += 1
-            answer = _live(response, usable, 200)
+    async def get(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
+        """For a URL that robots.txt is known to allow."""
+        await self._parsers.wait_for_room()
+        earlier = self._store.cache.get(url_id)
+        is_usable = earlier and earlier.settings_hash == self._settings_hash and not self._fresh
+        usable = earlier if is_usable else None
+        response, is_unchanged = await self._ask_if_changed(url, usable, retries)
+        if is_unchanged and usable:
+            self.not_modified += 1
+            answer = _live(response, usable)._replace(status=200)
         elif response.is_success:
-            answer = await self._read(url, response, earlier, usable)
+            answer = await self._read(
+                url_id, response, earlier.content if earlier else None, usable
+            )
         elif response.location:
             answer = self._redirect(response)
         else:
-            answer = self._failure(response)._replace(milliseconds=_milliseconds(response))
-        if self._site.debug and answer.verdict == LIVE:
-            title = self._answers.title(answer.content)
-            log.debug("page", url=text, title=title, type=media.label(answer.media_type))
+            answer = _failure(response)._replace(milliseconds=_milliseconds(response))
+        if self._site.debug and answer.verdict is Verdict.LIVE:
+            content = answer.content
+            title = self._store.contents.get(content).facts[facts.title] if content else ""
+            log.debug("page", url=url, title=title, type=media.label(answer.media_type))
         return answer
 
-    async def check_external(self, text: str, retries: int | None = None) -> Answer | None:
-        """None when it may not be requested."""
-        request = Request(text, Want.NO_BODY)
+    async def get_if_allowed(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
+        if refused := await self._origins.refusal(url):
+            return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
+        return await self.get(url_id, url, retries)
+
+    async def check_external(self, _: UrlId, url: str, retries: int | None = None) -> Answer | None:
+        """Only where it ends, without its body. None when it may not be requested."""
+        request = Request(url, Want.NO_BODY)
         response = await self._client.follow(request, self._origins.refusal, retries)
-        if response.fault in (Fault.FORBIDDEN, Fault.PRIVATE):
+        if response.problem in (Problem.FORBIDDEN, Problem.PRIVATE):
             return None
         if response.is_success:
-            return Answer(LIVE, response.status)
-        if response.is_redirect or response.fault is Fault.NO_SUCH_HOST:
-            return Answer(BROKEN, response.status, response.error)
-        return self._failure(response)
+            return Answer(Verdict.LIVE, response.status)
+        if response.is_redirect or response.problem is Problem.NO_SUCH_HOST:
+            return Answer(Verdict.BROKEN, response.status, response.problem, response.error)
+        return _failure(response)
+
+    async def _ask_if_changed(
+        self, url: str, usable: Cached | None, retries: int | None
+    ) -> tuple[Response, bool]:
+        """The response, and whether it says that what is stored still holds."""
+        conditions = caching.conditions(usable) if self._site.incremental else {}
+        request = Request(url, Want.HTML, self._site.max_page_size, conditions)
+        response = await self._request(request, retries)
+        if not (usable and conditions and response.status == 304 and not response.problem):
+            return response, False
+        if usable.content and usable.directives != caching.directives(response):
+            return await self._request(replace(request, headers={}), retries), False
+        return response, True
 
     async def _request(self, request: Request, retries: int | None) -> Response:
-        """A redirect that only adds dropped parameters is followed, and answers for its source."""
+        """When `/a` redirects to `/a?phpsessid=1`, that is followed, and answers for `/a`."""
         own = request.url
         for _ in range(limits.REDIRECTS + 1):
             response = await self._client.get(request, retries)
@@ -105,115 +107,106 @@ class Downloader:
             if refused := await self._origins.refusal(target):
                 return refused
             request = replace(request, url=target)
-        return replace(response, fault=Fault.UNUSABLE, error=f"over {limits.REDIRECTS} redirects")
+        error = f"over {limits.REDIRECTS} redirects"
+        return replace(response, problem=Problem.UNUSABLE, error=error)
 
     def _redirect(self, response: Response) -> Answer:
-        target = urls.resolve(response.url, response.location)
-        verdict, error = REDIRECT, None
-        if target is None:
-            target = urls.as_invalid(response.location)
-            error = "redirects to an address that is not http(s)"
-        elif not urls.is_web_url(target):
-            verdict, error = UNVERIFIED, "redirects to an invalid URL"
-        return Answer(
-            verdict,
+        answer = Answer(
+            Verdict.REDIRECT,
             response.status,
-            error,
-            self._ids.id(self._cleaner.clean(target)),
             milliseconds=_milliseconds(response),
             cookie="Set-Cookie" in response.headers,
         )
-
-    def _failure(self, response: Response) -> Answer:
-        self.last_failure = response
-        if response.status in (404, 410) and not response.fault:
-            return Answer(BROKEN, response.status)
-        error = response.error
-        if response.is_redirect:
-            error = "a redirect without a Location"
-        elif response.is_throttled and not is_worth_retrying(response):
-            error = f"asked to wait over {limits.RETRY_AFTER_SECONDS // 60} minutes"
-        again = is_worth_retrying(response) or response.fault in (
-            Fault.NOT_TRIED,
-            Fault.NO_SUCH_HOST,
-        )
-        return Answer(UNVERIFIED, response.status, error or response.problem, again=again)
+        if (target := urls.resolve(response.url, response.location)) is None:
+            target = urls.as_invalid(response.location)
+            answer = answer._replace(error="redirects to an address that is not http(s)")
+        elif not urls.is_web_url(target):
+            answer = answer._replace(
+                verdict=Verdict.UNVERIFIED,
+                problem=Problem.UNUSABLE,
+                error="redirects to an invalid URL",
+            )
+        return answer._replace(target=self._store.urls.id(self._cleaner.clean(target)))
 
     async def _read(
-        self, url: int, response: Response, earlier: Cached | None, usable: Cached | None
+        self, url_id: UrlId, response: Response, earlier: ContentId | None, usable: Cached | None
     ) -> Answer:
+        etag, last_modified = caching.validators(response)
         cached = Cached(
-            self._recipe,
-            *_validators(response),
-            _directives(response),
-            None,
-            response.media_type,
-            None,
-            None,
+            self._settings_hash,
+            etag=etag,
+            last_modified=last_modified,
+            directives=caching.directives(response),
+            media_type=response.media_type,
         )
-        error, partial = response.error, response.fault is not None
-        rendered = None
-        if response.media_type in media.HTML_TYPES:
+        flaws = _Flaws(response)
+        if response.media_type not in media.HTML_TYPES:
+            cached = cached._replace(size=_declared_size(response))
+        else:
             document = _document(response)
-            body_hash = _hash(document)
-            if usable and usable.body_hash == body_hash:
-                cached = cached._replace(
-                    body_hash=body_hash, content=usable.content, size=usable.size
-                )
+            cached = cached._replace(body_hash=caching.body_hash(document))
+            if usable and usable.body_hash == cached.body_hash:
+                cached = cached._replace(content=usable.content, size=usable.size)
             else:
                 try:
-                    page, rendered = await self._page(response, document)
-                except UnreadablePageError as unreadable:
-                    return _live(response, cached, response.status)._replace(
-                        error=str(unreadable), partial=True
-                    )
-                if response.too_large:
-                    error = too_large(self._site.max_page_size)
-                else:
-                    error, partial = error or page.damage or page.cut, partial or bool(page.damage)
-                whole = not (error or (rendered and rendered.error))
-                reader = f"{self._reader} rendered" if rendered else self._reader
-                content = self._answers.save_page(
-                    page, reader, whole, earlier.content if earlier else None
+                    reading = await self._reader.read(response, document)
+                except UnreadablePageError as error:
+                    return _live(response, cached)._replace(error=str(error), partial=True)
+                flaws.add(reading, self._site.max_page_size)
+                content = self._store.contents.save(
+                    reading.page, reading.is_rendered, whole=not flaws.error, earlier=earlier
                 )
-                cached = cached._replace(body_hash=body_hash, content=content, size=page.size)
-        elif (length := response.header("Content-Length")).isascii() and length.isdigit():
-            cached = cached._replace(size=None if response.codings else int(length[:18]))
-        answer = _live(response, cached, response.status)
-        if error or rendered or response.status != 200:  # a 304 could not bring these back
+                cached = cached._replace(content=content, size=reading.page.size)
+        answer = _live(response, cached)
+        if not flaws.is_repeatable:  # a 304 could not bring this answer back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
-        self._answers.save_cached(url, cached)
-        if partial:
-            error = f"arrived in part: {error}"
-        if rendered and rendered.error:
-            error, partial = error or rendered.error, True
-        again = response.may_pass or bool(rendered and rendered.again)
-        return answer._replace(error=error, partial=partial, again=again)
+        self._store.cache.save(url_id, cached)
+        return answer._replace(error=flaws.error, partial=flaws.is_partial, again=flaws.again)
 
-    async def _page(self, response: Response, document: Document) -> tuple[Page, Rendered | None]:
-        served = await self._parser.read(document)
-        if not self._rendering.is_wanted_for(served):
-            return served, None
-        rendered = await self._rendering.render(response, document)
-        if rendered.document is None:
-            return served, rendered
-        page = await self._parser.read(rendered.document)
-        if served.shell and set(page.links) <= set(served.links):
-            rendered = replace(rendered, error=rendered.error or rendered.denial)
-            page = page._replace(
-                shell=(page.title, page.text_hash) == (served.title, served.text_hash)
-            )
-        return page._replace(size=served.size, damage=served.damage), rendered
+
+class _Flaws:
+    """What keeps a 2xx answer from being a plain, whole one."""
+
+    def __init__(self, response: Response) -> None:
+        self._too_large = response.too_large
+        self.is_partial = response.problem is not None
+        self.error = f"arrived in part: {response.error}" if self.is_partial else None
+        self.again = response.may_pass
+        self.is_repeatable = response.status == 200 and not self.error
+
+    def add(self, reading: Reading, max_size: int) -> None:
+        page = reading.page
+        if self._too_large:
+            self.error = too_large(max_size)
+        elif page.damage and not self.error:
+            self.is_partial, self.error = True, f"arrived in part: {page.damage}"
+        self.error = self.error or page.cut or reading.error
+        self.is_partial |= bool(reading.error)
+        self.again |= reading.again
+        self.is_repeatable &= not (self.error or reading.is_rendered)
+
+
+def _failure(response: Response) -> Answer:
+    if response.status in (404, 410) and not response.problem:
+        return Answer(Verdict.BROKEN, response.status)
+    problem, error = response.problem or Problem.STATUS, response.cause
+    if response.is_redirect:
+        problem, error = Problem.UNUSABLE, "a redirect without a Location"
+    elif response.is_throttled and not is_worth_retrying(response):
+        problem = Problem.THROTTLED
+        error = f"asked to wait over {limits.RETRY_AFTER_SECONDS // 60} minutes"
+    again = is_worth_retrying(response) or problem in (Problem.NOT_TRIED, Problem.NO_SUCH_HOST)
+    return Answer(Verdict.UNVERIFIED, response.status, problem, error, again=again)
 
 
 def _milliseconds(response: Response) -> int | None:
     return round(response.seconds * 1000) if response.status else None
 
 
-def _live(response: Response, cached: Cached, status: int | None) -> Answer:
+def _live(response: Response, cached: Cached) -> Answer:
     return Answer(
-        LIVE,
-        status,
+        Verdict.LIVE,
+        response.status,
         media_type=cached.media_type,
         content=cached.content,
         size=cached.size,
@@ -222,31 +215,10 @@ def _live(response: Response, cached: Cached, status: int | None) -> Answer:
     )
 
 
-def _validators(response: Response) -> tuple[str | None, str | None]:
-    def fit_to_send(name: str) -> str | None:
-        value = response.headers.get(name, "")
-        fit = value.isascii() and value.isprintable() and 0 < len(value) <= _LONGEST_VALIDATOR
-        return value if fit else None
-
-    modified = fit_to_send("Last-Modified")
-    # A page changed in this very second may change again within it, and keep the same date.
-    return fit_to_send("ETag"), None if modified == response.headers.get("Date") else modified
-
-
-def _directives(response: Response) -> str | None:
-    if "X-Robots-Tag" not in response.headers and "Link" not in response.headers:
-        return None
-    said = says_noindex(response.header("X-Robots-Tag")), header_canonical(response.header("Link"))
-    return repr(said) if said != (False, None) else None
-
-
-def _conditions(cached: Cached | None) -> dict[str, str]:
-    pairs = (
-        (("If-None-Match", cached.etag), ("If-Modified-Since", cached.last_modified))
-        if cached
-        else ()
-    )
-    return {name: value for name, value in pairs if value}
+def _declared_size(response: Response) -> int | None:
+    length = response.header("Content-Length")
+    is_usable = length.isascii() and length.isdigit() and not response.codings
+    return int(length[:18]) if is_usable else None
 
 
 def _document(response: Response) -> Document:
@@ -257,12 +229,5 @@ def _document(response: Response) -> Document:
         media.declared_charset(response.header("Content-Type")),
         response.header("X-Robots-Tag"),
         response.header("Link"),
-        whole=not (response.fault or response.too_large),
+        whole=not (response.problem or response.too_large),
     )
-
-
-def _hash(document: Document) -> bytes:
-    digest = hashlib.sha256(repr(document._replace(body=())).encode())
-    for chunk in document.body:
-        digest.update(chunk)
-    return digest.digest()[:16]

@@ -14,7 +14,7 @@ from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 from crawlarr import limits
 from crawlarr.config.values import show_duration
 from crawlarr.fetch.network import PrivateAddressError
-from crawlarr.fetch.transport import Fault, Response
+from crawlarr.model.enums import Problem
 
 PRIVATE = "a private address"
 ADMIT = (
@@ -24,33 +24,34 @@ ADMIT = (
 _UNKNOWN_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME)}
 
 
-def classify(error: BaseException, timeout: float, proxied: bool = False) -> tuple[Fault, str]:
+def classify(error: BaseException, timeout: float, proxied: bool = False) -> tuple[Problem, str]:
     match error:
         case TimeoutError():
-            return Fault.NETWORK, f"timed out after {show_duration(timeout)}"
+            return Problem.NETWORK, f"timed out after {show_duration(timeout)}"
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", "it is not valid")
-            return Fault.CERTIFICATE, f"certificate error: {reason}"
+            return Problem.CERTIFICATE, f"certificate error: {reason}"
         case aiohttp.ClientHttpProxyError():
-            return Fault.NETWORK, f"the proxy answered {error.status}"
+            return Problem.NETWORK, f"the proxy answered {error.status}"
         case aiohttp.ClientConnectorError():
             return _connecting(error.os_error, proxied)
         case aiohttp.ClientPayloadError():
-            return Fault.NETWORK, "the connection broke off"
+            return Problem.NETWORK, "the connection broke off"
         case aiohttp.ClientResponseError() | HttpProcessingError():
             if _has_long_headers(error):
-                return Fault.UNUSABLE, (
+                return Problem.UNUSABLE, (
                     f"over {limits.HEADER_COUNT} headers, or one over {limits.HEADER_BYTES:,} bytes"
                 )
-            return Fault.NETWORK, "the answer is not valid HTTP"
+            return Problem.NETWORK, "the answer is not valid HTTP"
         case aiohttp.ClientConnectionError() | OSError():
-            return Fault.NETWORK, "the connection was dropped"
+            return Problem.NETWORK, "the connection was dropped"
         case UnicodeError():
-            return Fault.NO_SUCH_HOST, "no such host"
-    return Fault.UNUSABLE, f"cannot be requested ({type(error).__name__})"
+            return Problem.NO_SUCH_HOST, "no such host"
+    return Problem.UNUSABLE, f"cannot be requested ({type(error).__name__})"
 
 
 def _has_long_headers(error: BaseException | None) -> bool:
+    """aiohttp has no class of error for too many headers."""
     while error is not None:
         if isinstance(error, LineTooLong) or "too many headers" in str(error).lower():
             return True
@@ -58,39 +59,42 @@ def _has_long_headers(error: BaseException | None) -> bool:
     return False
 
 
-def _connecting(error: OSError, proxied: bool) -> tuple[Fault, str]:
+def _connecting(error: OSError, proxied: bool) -> tuple[Problem, str]:
     if isinstance(error, PrivateAddressError):
-        return Fault.PRIVATE, PRIVATE
+        return Problem.PRIVATE, PRIVATE
     if isinstance(error, ssl.SSLError):
-        return Fault.NETWORK, f"TLS failed ({getattr(error, 'reason', None) or 'no reason given'})"
+        return (
+            Problem.NETWORK,
+            f"TLS failed ({getattr(error, 'reason', None) or 'no reason given'})",
+        )
     if not isinstance(error, socket.gaierror):
         cause = os.strerror(error.errno or errno.ECONNRESET).lower()
     elif error.errno in _UNKNOWN_NAME and not proxied:
-        return Fault.NO_SUCH_HOST, "no such host"
+        return Problem.NO_SUCH_HOST, "no such host"
     else:
         cause = "the host's name could not be looked up"
-    return Fault.NETWORK, f"cannot connect{' through the proxy' if proxied else ''}: {cause}"
+    return Problem.NETWORK, f"cannot connect{' through the proxy' if proxied else ''}: {cause}"
 
 
-def next_step(response: Response) -> str:
-    match response.fault, response.status:
-        case Fault.NO_SUCH_HOST, _:
+def next_step(problem: Problem | None, status: int | None) -> str:
+    match problem, status:
+        case Problem.NO_SUCH_HOST, _:
             return "Check the spelling of baseUrl, and this machine's DNS"
-        case Fault.CERTIFICATE, _:
+        case Problem.CERTIFICATE, _:
             return "Renew the certificate, set caFile to its authority, or set verifyTls: false"
-        case Fault.PRIVATE, _:
+        case Problem.PRIVATE, _:
             return "Set allowPrivateHosts: true if that is meant"
-        case Fault.CHALLENGE, _:
+        case Problem.CHALLENGE, _:
             return ADMIT
-        case None, 401:
+        case None | Problem.STATUS, 401:
             return "Set `auth` or `headers` to credentials that the site takes"
-        case None, 403:
+        case None | Problem.STATUS, 403:
             return f"Check `auth` and `headers`. {ADMIT}"
-        case None, 404 | 410:
+        case None | Problem.STATUS, 404 | 410:
             return "Check the path in baseUrl"
-        case None, 407:
+        case None | Problem.STATUS, 407:
             return "Give the proxy's user and password in `proxy`"
-        case None, 429:
+        case _, 429:
             return "Raise `delay`, and run again later"
         case _, None:
             return "Check that the site is up, and baseUrl's spelling, scheme and port"

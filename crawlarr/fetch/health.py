@@ -3,11 +3,12 @@
 import statistics
 
 from crawlarr import clock, limits
-from crawlarr.fetch.transport import Fault, Response
+from crawlarr.fetch.transport import Response
+from crawlarr.model.enums import Problem
 
 STRIKES = 8  # different URLs in a row without an answer
 _SECOND_CHANCE_STRIKES = 4
-_UNANSWERED = (Fault.NETWORK, Fault.NO_SUCH_HOST, Fault.CERTIFICATE)
+_UNANSWERED = (Problem.NETWORK, Problem.NO_SUCH_HOST, Problem.CERTIFICATE)
 _GATEWAY_ERRORS = frozenset({502, 504, *range(520, 531)})
 _WINDOW = 10  # answers, judged by their median so that a few slow pages do not count
 _SLOW_FACTOR, _SLOW_SECONDS = 4, 0.3
@@ -18,6 +19,8 @@ def backoff(attempt: int) -> float:
 
 
 class Health:
+    """What one host's recent answers say of it."""
+
     def __init__(self, gap: float, concurrency: int) -> None:
         self.least_gap = gap
         self.slowest_gap = 0.0  # above 0 once the host was slowed
@@ -40,8 +43,12 @@ class Health:
         """Take in an answer, and say for how long the whole host must pause."""
         if response.is_throttled:
             return self._throttle(response, started, now)
-        unanswered = response.status is None and response.fault in _UNANSWERED
-        if unanswered or response.fault is Fault.CHALLENGE or response.status in _GATEWAY_ERRORS:
+        unanswered = response.status is None and response.problem in _UNANSWERED
+        if (
+            unanswered
+            or response.problem is Problem.CHALLENGE
+            or response.status in _GATEWAY_ERRORS
+        ):
             self._strike(response, now)
         elif response.status:
             self._strikes.clear()

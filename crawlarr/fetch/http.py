@@ -1,4 +1,4 @@
-"""Make one HTTP request. Redirects, retries and pace are the caller's business."""
+"""Make one request over HTTP."""
 
 import asyncio
 import base64
@@ -13,7 +13,8 @@ from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.fetch import failures
 from crawlarr.fetch.network import Network
-from crawlarr.fetch.transport import Fault, Request, Response, Want
+from crawlarr.fetch.transport import Request, Response, Want
+from crawlarr.model.enums import Problem
 from crawlarr.web import media
 from crawlarr.web.codings import ACCEPT_ENCODING, Decoded
 from crawlarr.web.scope import Scope
@@ -24,7 +25,7 @@ _CODED_SNIFF_BYTES = 128 * 1024  # zstd gives nothing before a whole block has c
 
 
 class _DroppedError(OSError):
-    pass
+    """A dropped connection, in a form that aiohttp does not try again."""
 
 
 async def _never_resend(
@@ -41,32 +42,41 @@ async def _never_resend(
 
 
 class HttpTransport:
-    def __init__(self, site: Site, network: Network, scope: Scope) -> None:
-        self._site, self._network, self._scope = site, network, scope
+    """The Transport for real sites."""
+
+    def __init__(self, site: Site, scope: Scope) -> None:
+        self._site, self._scope = site, scope
+        self._network = Network(site, site.allow_private_hosts)
         self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
-        self._only_secure = site.base_url.startswith("https:")
         self._credentials = {name: value.get_secret_value() for name, value in site.headers.items()}
         if site.auth:
             pair = f"{site.auth.username}:{site.auth.password.get_secret_value()}"
             self._credentials["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
 
+    async def open(self) -> None:
+        """A site that is itself at a private address may lead to others."""
+        if await self.refuses_host(split(self._site.base_url)):
+            self._network = Network(self._site, allows_private=True)
+
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
 
-    def keep_credentials_secure(self) -> None:
-        """Once the site is known to be on https, its credentials never travel in the clear."""
-        self._only_secure = True
+    def refuses_address(self, url: Parts) -> bool:
+        return self._network.refuses_address(url)
+
+    async def refuses_host(self, url: Parts) -> bool:
+        return await self._network.refuses_host(url)
 
     async def fetch(self, request: Request) -> Response:
         url, response = split(request.url), Response(request.url)
-        if self._network.refuses_literal(url):
-            response.fault, response.error = Fault.PRIVATE, failures.PRIVATE
+        if self.refuses_address(url):
+            response.problem, response.error = Problem.PRIVATE, failures.PRIVATE
             return response
         proxy = self._network.proxy_for(url)
         headers = request.headers
-        if self._credentials and self._is_trusted(url):
+        if self._credentials and self._scope.may_get_credentials(url):
             headers = CIMultiDict(headers)
             own = headers.get("Authorization")  # a script's token for its API
             headers.update(self._credentials | ({"Authorization": own} if own else {}))
@@ -86,17 +96,14 @@ class HttpTransport:
                 response.seconds = time.monotonic() - started
                 response.status, response.headers = answer.status, answer.headers
                 if response.header("cf-mitigated").strip().lower() == "challenge":
-                    response.fault, response.error = Fault.CHALLENGE, "a bot challenge"
+                    response.problem, response.error = Problem.CHALLENGE, "a bot challenge"
                 elif response.is_success:
                     await _read(answer.content, request, response)
         except Exception as error:  # whatever one URL raises is that URL's result
-            response.fault, response.error = failures.classify(
+            response.problem, response.error = failures.classify(
                 error, self._site.timeout, bool(proxy)
             )
         return response
-
-    def _is_trusted(self, url: Parts) -> bool:
-        return self._scope.is_home(url) and (url.scheme == "https" or not self._only_secure)
 
     def _session(self, proxied: bool) -> aiohttp.ClientSession:
         if proxied not in self._sessions:
@@ -159,7 +166,8 @@ async def _read_past(stream: aiohttp.StreamReader, response: Response, size: int
 
 
 async def _read_any(stream: aiohttp.StreamReader) -> bytes:
-    # When the connection breaks, aiohttp raises before it hands over what had already come.
+    # When the connection breaks, aiohttp raises before it hands over what had already come, and
+    # has no public way to get at that.
     if stream.exception() and getattr(stream, "_buffer", None):
         return stream._read_nowait(-1)
     return await stream.readany()

@@ -13,11 +13,11 @@ from crawlarr.config import values
 from crawlarr.config.models import Site
 from crawlarr.errors import UsageError
 from crawlarr.web import hosts
-from crawlarr.web.urls import Parts, split
+from crawlarr.web.urls import Parts
 
 
 class PrivateAddressError(OSError):
-    pass
+    """A name that stands for private addresses alone."""
 
 
 class PublicResolver(aiohttp.ThreadedResolver):
@@ -33,9 +33,11 @@ class PublicResolver(aiohttp.ThreadedResolver):
 
 
 class Network:
-    def __init__(self, site: Site) -> None:
+    """A site's proxy and TLS settings, and the rule on private addresses."""
+
+    def __init__(self, site: Site, allows_private: bool) -> None:
         self._site = site
-        self.allows_private = site.allow_private_hosts
+        self._allows_private = allows_private
         self._proxies = {} if site.proxy else getproxies_environment()
         for scheme in self._proxies.keys() & {"http", "https"}:
             try:
@@ -43,15 +45,10 @@ class Network:
             except ValueError as error:
                 raise UsageError(f"{scheme.upper()}_PROXY: {error}") from None
 
-    async def judge_base(self) -> None:
-        """A site that is itself at a private address may lead to others."""
-        if not self.allows_private:
-            self.allows_private = await self.refuses(split(self._site.base_url))
-
-    async def refuses(self, url: Parts) -> bool:
-        if self.refuses_literal(url):
+    async def refuses_host(self, url: Parts) -> bool:
+        if self.refuses_address(url):
             return True
-        if self.allows_private or self.proxy_for(url) or hosts.is_address(url.host):
+        if self._allows_private or self.proxy_for(url) or hosts.is_address(url.host):
             return False
         try:
             async with asyncio.timeout(self._site.timeout):
@@ -60,9 +57,9 @@ class Network:
             return isinstance(error, PrivateAddressError)
         return False
 
-    def refuses_literal(self, url: Parts) -> bool:
+    def refuses_address(self, url: Parts) -> bool:
         """Resolving a URL has turned every odd spelling of an address into the usual one."""
-        return not self.allows_private and hosts.is_private(url.host)
+        return not self._allows_private and hosts.is_private(url.host)
 
     def proxy_for(self, url: Parts) -> str | None:
         if self._site.proxy:
@@ -74,7 +71,7 @@ class Network:
         return None
 
     def connector(self, proxied: bool) -> aiohttp.TCPConnector:
-        guarded = not (proxied or self.allows_private)  # the proxy itself may be private
+        guarded = not (proxied or self._allows_private)  # the proxy itself may be private
         resolver = PublicResolver() if guarded else aiohttp.ThreadedResolver()
         return aiohttp.TCPConnector(limit=0, resolver=resolver, ssl=self._tls, ttl_dns_cache=300)
 

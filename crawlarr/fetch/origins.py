@@ -9,19 +9,20 @@ from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.fetch import failures
 from crawlarr.fetch.client import Client
-from crawlarr.fetch.network import Network
-from crawlarr.fetch.transport import Fault, Request, Response, Want
-from crawlarr.model.progress import Progress
-from crawlarr.store.records import FORBIDDEN
+from crawlarr.fetch.transport import Request, Response, Transport, Want
+from crawlarr.model.enums import Problem
+from crawlarr.model.warnings import Warnings
 from crawlarr.web import urls
 from crawlarr.web.codings import Decoded
-from crawlarr.web.robots import Robots, parse_robots
+from crawlarr.web.robots import FORBIDDEN, Robots, parse_robots
 
 _LONG_CRAWL_DELAY = 10
 
 
 @dataclass(frozen=True)
 class Origin:
+    """What may be requested from one scheme, host and port."""
+
     robots: Robots = field(default_factory=Robots)
     private: bool = False
     unreadable: Response | None = None  # robots.txt gave no usable answer, which allows nothing
@@ -31,13 +32,26 @@ class Origin:
 
 
 class Origins:
-    def __init__(self, site: Site, client: Client, network: Network, progress: Progress) -> None:
-        self._site, self._client, self._network, self._progress = site, client, network, progress
+    """The origins that a crawl has met."""
+
+    def __init__(
+        self, site: Site, client: Client, transport: Transport, warnings: Warnings
+    ) -> None:
+        self._site, self._client, self._transport, self._warnings = (
+            site,
+            client,
+            transport,
+            warnings,
+        )
         self._known: dict[str, Origin] = {}
         self._reading: dict[str, asyncio.Lock] = {}
 
     def known(self, origin: str) -> Origin | None:
         return self._known.get(origin)
+
+    def unreadable(self) -> dict[str, str]:
+        """The origins whose robots.txt could not be read, and why."""
+        return {name: unreadable(o.unreadable) for name, o in self._known.items() if o.unreadable}
 
     async def learn(self, origins: Iterable[str]) -> None:
         await asyncio.gather(*(self.get(origin) for origin in set(origins) - self._known.keys()))
@@ -61,18 +75,22 @@ class Origins:
         parts = urls.split(url)
         origin = await self.get(parts.origin)
         if origin.private:
-            return Response(url, fault=Fault.PRIVATE, error=failures.PRIVATE)
+            return Response(url, problem=Problem.PRIVATE, error=failures.PRIVATE)
         if failed := origin.unreadable:
-            lost = failed.fault is Fault.NO_SUCH_HOST and failed.url.startswith(parts.origin + "/")
-            fault = Fault.NO_SUCH_HOST if lost else Fault.UNUSABLE
-            return Response(url, fault=fault, error=failed.error if lost else unreadable(failed))
+            lost = failed.problem is Problem.NO_SUCH_HOST and failed.url.startswith(
+                parts.origin + "/"
+            )
+            problem = Problem.NO_SUCH_HOST if lost else Problem.UNUSABLE
+            return Response(
+                url, problem=problem, error=failed.error if lost else unreadable(failed)
+            )
         if not origin.allows(parts.target):
-            return Response(url, fault=Fault.FORBIDDEN, error=FORBIDDEN)
+            return Response(url, problem=Problem.FORBIDDEN, error=FORBIDDEN)
         return None
 
     async def _examine(self, origin: str, retries: int | None = None) -> Origin:
         parts = urls.split(origin + "/")
-        if await self._network.refuses(parts):
+        if await self._transport.refuses_host(parts):
             return Origin(private=True)
         if not self._site.robots:
             return Origin()
@@ -80,7 +98,7 @@ class Origins:
         delay = found.robots.crawl_delay
         self._client.slow_to(parts.host, delay)
         if delay > _LONG_CRAWL_DELAY:
-            self._progress.warn(
+            self._warnings.add(
                 f"{origin}/robots.txt asks for a Crawl-delay of {show_duration(delay)}: "
                 f"every 1,000 pages there take {delay / 3.6:,.1f} hours."
             )
@@ -89,9 +107,9 @@ class Origins:
     async def read_robots(self, origin: str, retries: int | None = None) -> Origin:
         request = Request(f"{origin}/robots.txt", Want.ANY_BODY, limits.ROBOTS_BYTES)
         response = await self._client.follow(request, retries=retries)
-        if 300 <= (response.status or 0) < 400 and response.fault is not Fault.CHALLENGE:
+        if 300 <= (response.status or 0) < 400 and response.problem is not Problem.CHALLENGE:
             return Origin()  # RFC 9309 lets redirects without end count as "unavailable"
-        if response.fault or response.status == 429 or (response.status or 0) >= 500:
+        if response.problem or response.status == 429 or (response.status or 0) >= 500:
             return Origin(unreadable=response)
         decoded = Decoded(response.body, response.codings, limits.ROBOTS_BYTES)
         body = b"".join(decoded)
@@ -100,11 +118,11 @@ class Origins:
             return Origin(unreadable=response)
         if decoded.too_large or response.too_large:
             body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
-            self._progress.warn(
+            self._warnings.add(
                 f"{request.url} is larger than {limits.ROBOTS_BYTES:,} bytes; the rest is ignored."
             )
         return Origin(parse_robots(body, self._site.user_agent))
 
 
 def unreadable(response: Response) -> str:
-    return f"robots.txt could not be read ({response.problem})"
+    return f"robots.txt could not be read ({response.cause})"

@@ -10,6 +10,8 @@ _FORGET_ABOVE = 10_000
 
 
 class Paces(Protocol):
+    """Keeps the time of each host's last request."""
+
     async def claim(self, host: str, gap: float) -> float:
         """0 when a request may start now, which is then counted; else the seconds to wait."""
 
@@ -18,6 +20,8 @@ class Paces(Protocol):
 
 @dataclass(slots=True)
 class _Pace:
+    """One host's times."""
+
     last_start: float = float("-inf")
     ready_at: float = float("-inf")
 

@@ -1,4 +1,4 @@
-"""One request and its answer, as the parts of the crawl pass them around."""
+"""A request, its response, and the interface that turns one into the other."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Protocol
 
+from aiohttp.abc import AbstractCookieJar
 from multidict import CIMultiDict, CIMultiDictProxy
 
-from crawlarr.extract.page import Document
+from crawlarr.model.enums import Problem
+from crawlarr.web.urls import Parts
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
@@ -17,24 +20,17 @@ _NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 
 
 class Want(Enum):
+    """Which bodies are worth loading."""
+
     NO_BODY = auto()
     HTML = auto()
     ANY_BODY = auto()
 
 
-class Fault(Enum):
-    NETWORK = auto()
-    NO_SUCH_HOST = auto()
-    CERTIFICATE = auto()
-    PRIVATE = auto()
-    CHALLENGE = auto()
-    UNUSABLE = auto()  # the same would happen again
-    FORBIDDEN = auto()  # by robots.txt
-    NOT_TRIED = auto()
-
-
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One HTTP request."""
+
     url: str
     want: Want
     limit: int = 0
@@ -47,7 +43,7 @@ class Request:
 
 @dataclass(slots=True)
 class Response:
-    """With both a status and a fault, the body broke off or is a challenge."""
+    """Its answer. With both a status and a problem, the body broke off or is a challenge."""
 
     url: str
     status: int | None = None
@@ -56,7 +52,7 @@ class Response:
     body: list[bytes] = field(default_factory=list)
     size: int = 0
     too_large: bool = False
-    fault: Fault | None = None
+    problem: Problem | None = None
     error: str | None = None
     seconds: float = 0  # until the headers came
 
@@ -71,11 +67,11 @@ class Response:
 
     @property
     def is_success(self) -> bool:
-        return 200 <= (self.status or 0) < 300 and self.fault is not Fault.CHALLENGE
+        return 200 <= (self.status or 0) < 300 and self.problem is not Problem.CHALLENGE
 
     @property
     def is_redirect(self) -> bool:
-        return self.status in _REDIRECTS and self.fault is None
+        return self.status in _REDIRECTS and self.problem is None
 
     @property
     def location(self) -> str:
@@ -83,17 +79,17 @@ class Response:
 
     @property
     def is_throttled(self) -> bool:
-        return self.status in (429, 503) and self.fault is None
+        return self.status in (429, 503) and self.problem is None
 
     @property
     def may_pass(self) -> bool:
         """Whether another try could go better."""
-        if self.fault:
-            return self.fault is Fault.NETWORK
+        if self.problem:
+            return self.problem is Problem.NETWORK
         return self.status in (408, 429) or (self.status or 0) >= 500
 
     @property
-    def problem(self) -> str:
+    def cause(self) -> str:
         return self.error or f"HTTP {self.status}"
 
     def retry_after(self, now: float) -> float | None:
@@ -105,12 +101,24 @@ class Response:
         return None if until is None else until - (http_time(self.header("Date")) or now)
 
 
-@dataclass(frozen=True)
-class Rendered:
-    document: Document | None
-    error: str | None = None
-    again: bool = False
-    denial: str | None = None  # the error, if the page turns out to have needed what gave a 4xx
+class Transport(Protocol):
+    """Makes one request. Redirects, retries and pace are the caller's business."""
+
+    @property
+    def cookies(self) -> AbstractCookieJar: ...
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+    async def fetch(self, request: Request) -> Response:
+        """Never raises: what goes wrong is the response's `problem`."""
+
+    def refuses_address(self, url: Parts) -> bool:
+        """Whether the URL is off limits on its face, as a private address is."""
+
+    async def refuses_host(self, url: Parts) -> bool:
+        """The same, once its host's name has been looked up."""
 
 
 @lru_cache(maxsize=256)

@@ -2,15 +2,19 @@
 
 from array import array
 from collections import deque
+from itertools import chain
 
-from crawlarr.store.records import unpack
+from crawlarr.model.records import UrlId
+from crawlarr.store.rows import unpack
 from crawlarr.store.workspace import Workspace
 
 _NONE = 0
 
 
 class Graph:
-    def __init__(self, store: Workspace, base: int) -> None:
+    """Arrays by URL id."""
+
+    def __init__(self, store: Workspace, base: UrlId) -> None:
         self._store = store
         size = store.urls.highest + 1
         self.inlinks = array("I", bytes(4 * size))
@@ -21,21 +25,21 @@ class Graph:
         inlinks = self.inlinks
         for source, content in store.frontier.all_sources():
             self._contents[source] = content
-            blob, assets = store.frontier.links(content)
-            for url in set(unpack(blob)) if assets else unpack(blob):
-                inlinks[url] += 1
-        for blob in store.answers.sitemap_entries():
-            for url in unpack(blob):
-                self.in_sitemap[url] = True
+            linked, embedded = store.contents.links(content)
+            for url_id in {*linked, *embedded} if embedded else linked:
+                inlinks[url_id] += 1
+        for blob in store.sitemaps.entries():
+            for url_id in unpack(blob):
+                self.in_sitemap[url_id] = True
         # Without a sitemap's short cuts, the walk has found the same chains already.
         self.differs_from_walk = any(self.in_sitemap)
         if self.differs_from_walk:
             self._click_through(base)
 
-    def clicks(self, url: int) -> int | None:
-        return self._steps[url] - 1 if self._steps[url] else None
+    def clicks(self, url_id: UrlId) -> int | None:
+        return self._steps[url_id] - 1 if self._steps[url_id] else None
 
-    def _click_through(self, base: int) -> None:
+    def _click_through(self, base: UrlId) -> None:
         redirects = dict(self._store.frontier.all_redirects())
         steps, clicked_on = self._steps, self.clicked_on
         steps[base] = 1
@@ -48,7 +52,7 @@ class Graph:
                 steps[target], clicked_on[target] = here, source
                 waiting.appendleft(target)
             if content := self._contents[source]:
-                for url in unpack(self._store.frontier.links(content)[0]):
-                    if not steps[url]:
-                        steps[url], clicked_on[url] = here + 1, source
-                        waiting.append(url)
+                for url_id in chain(*self._store.contents.links(content)):
+                    if not steps[url_id]:
+                        steps[url_id], clicked_on[url_id] = here + 1, source
+                        waiting.append(url_id)

@@ -1,34 +1,43 @@
-"""What a run has done so far. The run writes it; any thread may read it."""
+"""How far a run is."""
 
 import time
-from dataclasses import dataclass, field
-
-import structlog
-
-log = structlog.get_logger()
-_MOST_WARNINGS = 50
+from dataclasses import dataclass
+from enum import StrEnum
 
 
-@dataclass
+class Stage(StrEnum):
+    """What a run is doing, in the words that its user sees."""
+
+    WAITING = "waiting"
+    CRAWLING = "crawling"
+    SECOND_LOOK = "checking failures"
+    EXTERNAL = "checking external links"
+    WRITING = "writing"
+
+
+@dataclass(frozen=True)
 class Progress:
-    stage: str = "waiting"
+    """A run at one moment."""
+
+    stage: Stage = Stage.WAITING
     hop: int = 0
     done: int = 0
     queued: int = 0
     errors: int = 0
-    requests: int = 0
-    bytes: int = 0
-    not_modified: int = 0
-    started: float = field(default_factory=time.monotonic)
-    beat: float = field(default_factory=time.monotonic)  # when the run last showed life
-    warnings: list[str] = field(default_factory=list)
 
-    def warn(self, message: str) -> None:
-        """Log it, and keep it for the summary."""
-        if message in self.warnings:
-            return
-        log.warning(message)
-        if len(self.warnings) < _MOST_WARNINGS:
-            self.warnings.append(message)
-        elif len(self.warnings) == _MOST_WARNINGS:
-            self.warnings.append("There are more warnings in the log.")
+
+class Monitor:
+    """Where a run shows its progress. Only the run writes to it; any thread may read."""
+
+    def __init__(self) -> None:
+        self.progress = Progress()
+        self.started_at = self.alive_at = time.monotonic()
+
+    def show(self, progress: Progress) -> None:
+        if self.progress.stage == Stage.WAITING:
+            self.started_at = time.monotonic()
+        self.progress = progress
+        self.show_life()
+
+    def show_life(self) -> None:
+        self.alive_at = time.monotonic()

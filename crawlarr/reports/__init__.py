@@ -1,1 +1,1 @@
-"""The output files. They read the store and never see the crawler."""
+"""The output files. They read through `query`, and never see the crawler."""

@@ -53,8 +53,8 @@ def _write(path: Path, pieces: Iterable[str]) -> None:
     path.chmod(0o644)
 
 
-def replace_file(path: Path, text: str, workbench: Path | None = None) -> None:
-    aside = (workbench or path.parent) / f".{path.name}.new"
+def replace_file(path: Path, text: str, scratch: Path | None = None) -> None:
+    aside = (scratch or path.parent) / f".{path.name}.new"
     try:
         _write(aside, [text])
         aside.replace(path)
@@ -63,6 +63,8 @@ def replace_file(path: Path, text: str, workbench: Path | None = None) -> None:
 
 
 class Staging:
+    """A run's files, while they are aside."""
+
     def __init__(self, output: Path, folder: Path) -> None:
         self._output, self._folder = output, folder
 
@@ -99,8 +101,8 @@ def _remove_held(folder: Path, names: list[str]) -> None:
 
 
 @contextmanager
-def staging(output: Path, workbench: Path) -> Iterator[Staging]:
-    folder = workbench / _STAGING
+def staging(output: Path, scratch: Path) -> Iterator[Staging]:
+    folder = scratch / _STAGING
     try:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()

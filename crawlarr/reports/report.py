@@ -12,32 +12,17 @@ from itertools import islice
 import jinja2
 from markupsafe import Markup
 
-from crawlarr.config.models import Change, Site
-from crawlarr.reports.summary import Summary
-from crawlarr.store.audit import ROWS, Audit, Finding
-from crawlarr.store.results import Results
+from crawlarr.config.models import Site
+from crawlarr.history import kinds
+from crawlarr.model.enums import RunState, Verdict
+from crawlarr.model.summary import Summary
+from crawlarr.query.audit import ROWS, Audit, Finding
+from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted, iso
 from crawlarr.web import media, urls
 
 TABLE_ROWS = 200_000  # more would make the file slow to open
 _BARS = 12
-# The worrying ones come first.
-_CHANGES = {
-    Change.GONE: ("Gone", "Was live, and answers 404 or 410 now.", "bad"),
-    Change.NEWLY_BROKEN: ("Newly broken", "A link that leads nowhere.", "bad"),
-    Change.UNVERIFIED: (
-        "Unverified",
-        "Was live, and could not be checked. It may be fine.",
-        "warn",
-    ),
-    Change.UNLINKED: ("Unlinked", "Still live, but nothing leads to it now.", "warn"),
-    Change.INDEXING: ("Indexing", "Its noindex or canonical changed.", "warn"),
-    Change.MOVED: ("Moved", "Was live, and redirects now.", "plain"),
-    Change.FIXED: ("Fixed", "Was in trouble, and is live now.", "good"),
-    Change.ADDED: ("Added", "New and live.", "good"),
-    Change.RETITLED: ("Retitled", "Its title changed.", "plain"),
-    Change.EDITED: ("Edited", "Its main text changed.", "plain"),
-}
 
 
 def _asset(name: str) -> str:
@@ -50,12 +35,13 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
+    environment.globals["Verdict"] = Verdict
     environment.tests["web_url"] = urls.is_web_url
     return environment.from_string(_asset("report.html.j2"))
 
 
-def report_html(site: Site, results: Results, summary: Summary) -> Iterator[str]:
-    audit, origin = Audit(results), urls.split(results.landing()).origin
+def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[str]:
+    audit, origin = Audit(snapshot), urls.split(snapshot.landing()).origin
     statuses, types, depths = audit.distributions()
     labels: Counter[str] = Counter()
     for media_type, count in types.items():
@@ -68,11 +54,11 @@ def report_html(site: Site, results: Results, summary: Summary) -> Iterator[str]
         audit=audit,
         verdict=_verdict(summary),
         changes=[
-            (*words, Finding(summary["changes"][kind], list(results.changes(kind, ROWS))))
-            for kind, words in _CHANGES.items()
-            if kind in summary["changes"]
+            (kind, Finding(summary.changes[kind.id], list(snapshot.changes.rows(kind.id, ROWS))))
+            for kind in kinds.worst_first()
+            if kind.id in summary.changes
         ],
-        runs=[*audit.earlier_runs(), (summary["startedAt"], summary["counts"]["pages"])][-60:],
+        runs=[*audit.earlier_runs(), (summary.started_at, summary.counts.pages)][-60:],
         statuses=_bars(
             [
                 (str(s or "no answer"), statuses[s])
@@ -93,17 +79,17 @@ def report_html(site: Site, results: Results, summary: Summary) -> Iterator[str]
 
 
 def _verdict(summary: Summary) -> tuple[str, str]:
-    if summary["state"] == "held":
+    if summary.state is RunState.HELD:
         return "bad", "This run was held back"
-    counts, gone = summary["counts"], summary["changes"].get(Change.GONE, 0)
-    troubles = [
-        gone and f"{counted(gone, 'page')} gone",
-        counts["brokenLinks"] and counted(counts["brokenLinks"], "broken link"),
-        counts["unverified"] and f"{counted(counts['unverified'], 'URL')} unverified",
-    ]
-    if any(troubles):
-        return "bad" if gone else "warn", ", ".join(filter(None, troubles))
-    if summary["limitsReached"] or counts["scriptShells"]:
+    counts, gone = summary.counts, summary.changes.get(kinds.gone.id, 0)
+    troubles = {
+        f"{counted(gone, 'page')} gone": gone,
+        counted(counts.broken_links, "broken link"): counts.broken_links,
+        f"{counted(counts.unverified, 'URL')} unverified": counts.unverified,
+    }
+    if found := [words for words, count in troubles.items() if count]:
+        return "bad" if gone else "warn", ", ".join(found)
+    if summary.limits_reached or counts.script_shells:
         return "warn", "No broken links, but the map may not be whole"
     return "good", "All is well"
 

@@ -3,28 +3,25 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import AwareDatetime, ValidationError
 
 from crawlarr import clock
 from crawlarr.config.models import Site
+from crawlarr.model.enums import RunState
+from crawlarr.model.summary import JsonModel
 from crawlarr.reports.folder import replace_file
 
 FILE_NAME = "status.json"
-State = Literal["running", "published", "held", "failed", "interrupted"]
 _MOST_SLACK = 3600
 
 
-class Status(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True
-    )
+class Status(JsonModel):
+    """The file's keys."""
 
     site: str
     base_url: str
-    state: State
+    state: RunState
     message: str = ""
     exit_code: int | None = None
     started_at: AwareDatetime
@@ -32,15 +29,12 @@ class Status(BaseModel):
     failures_in_a_row: int = 0
     last_success_at: AwareDatetime | None = None
     last_success_seconds: float = 0
-    counts: dict[str, int] = {}  # of the published run
+    counts: dict[str, int] = {}  # of the published run, as in its summary.json
 
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True)
-
-    def save(self, folder: Path, workbench: Path) -> None:
+    def save(self, folder: Path, scratch: Path) -> None:
         """A failure here has a cause that the run itself reports."""
         with suppress(OSError):
-            replace_file(folder / FILE_NAME, json.dumps(self.as_json(), indent=2) + "\n", workbench)
+            replace_file(folder / FILE_NAME, json.dumps(self.as_json(), indent=2) + "\n", scratch)
 
 
 def read_status(folder: Path) -> Status | None:

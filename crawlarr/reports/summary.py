@@ -1,51 +1,69 @@
-"""summary.json: the counts of a run, and what its user should know."""
+"""Sum a recorded run up, and say what its user should know."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
-from crawlarr.config.models import Change, Site
-from crawlarr.reports.tables import shown_reason
-from crawlarr.store import records
-from crawlarr.store.results import Results
+from crawlarr.config.models import Site
+from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
+from crawlarr.model.summary import Counts, Example, RunHeader, Summary
+from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted
 
-Summary = dict[str, Any]
 EXAMPLES = 10
 _DEEP = 50
 
 
-def describe(site: Site, results: Results, reasons: dict[str, int], effort: Summary) -> Summary:
-    """`effort` is what only the crawl knows: its times, traffic and warnings."""
-    counts, changes = results.counts(), results.change_counts()
-    skipped: Counter[str] = Counter()
-    for reason, count in sorted(reasons.items()):
-        if reason not in (records.UNMET, records.UNREACHED):
-            skipped[shown_reason(reason)] += count
-    reached = {limit: reasons[limit] for limit in records.LIMITS if limit in reasons}
-    reached = dict.fromkeys(effort["limitsReached"], 0) | reached
+@dataclass(frozen=True)
+class CrawlStats:
+    """The part of a summary that is not in the store."""
+
+    header: RunHeader
+    finished_at: str
+    seconds: float
+    requests: int
+    not_modified: int
+    bytes: int
+    out_of_time: bool
+    warnings: list[str]
+
+
+def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
+    """As it reads if the run is published."""
+    reasons, changes = snapshot.reasons, snapshot.changes.counts()
+    counts = Counts(
+        **snapshot.counts(),
+        requests=crawl.requests,
+        not_modified=crawl.not_modified,
+        bytes=crawl.bytes,
+    )
+    skipped: Counter[Reason] = Counter()
+    for reason in sorted(reasons.keys() - set(NOT_MET)):
+        skipped[reason.shown] += reasons[reason]
+    reached = {Reason.MAX_DURATION: 0} if crawl.out_of_time else {}
+    reached |= {limit: reasons[limit] for limit in LIMITS if limit in reasons}
     hints = [_limit_hint(limit, count) for limit, count in reached.items()]
-    failed_on = [
-        kind
-        for kind in site.fail_on
-        if (counts["brokenLinks"] if kind == "broken" else kind in changes)
-    ]
-    return effort | {
-        "counts": counts | effort["counts"],
-        "skipped": dict(skipped),
-        "limitsReached": list(reached),
-        "warnings": [*hints, *_hints(site, results, counts, reasons), *effort["warnings"]],
-        "changes": {str(kind): changes[kind] for kind in Change if kind in changes},
-        "examples": {
-            str(kind): [
-                {"url": url, "before": before, "after": after}
-                for _, url, before, after in results.changes(kind, EXAMPLES)
+    holding = {*changes, "broken"} if counts.broken_links else set(changes)
+    return Summary(
+        **dict(crawl.header),
+        finished_at=crawl.finished_at,
+        seconds=crawl.seconds,
+        counts=counts,
+        limits_reached=list(reached),
+        warnings=[*hints, *_hints(site, snapshot, counts), *crawl.warnings],
+        skipped=skipped,
+        changes=changes,
+        examples={
+            kind: [
+                Example(url=row.url, before=row.before, after=row.after)
+                for row in snapshot.changes.rows(kind, EXAMPLES)
             ]
-            for kind in Change
-            if kind in changes
+            for kind in changes
         },
-        "failOn": failed_on,
-    }
+        fail_on=[condition for condition in site.fail_on if condition in holding],
+        compared_with=snapshot.compared_with.id if snapshot.compared_with else None,
+        state=RunState.PUBLISHED,
+    )
 
 
 def _limit_hint(limit: str, left_out: int) -> str:
@@ -53,20 +71,15 @@ def _limit_hint(limit: str, left_out: int) -> str:
     return f"Reached {limit}{effect}. Raise it to crawl more."
 
 
-def _hints(
-    site: Site, results: Results, counts: dict[str, int], reasons: dict[str, int]
-) -> Iterator[str]:
-    if (
-        counts["pages"] == 1
-        and reasons.get(records.SCOPE)
-        and not reasons.keys() & set(records.LIMITS)
-    ):
+def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
+    reasons = snapshot.reasons
+    if counts.pages == 1 and Reason.SCOPE in reasons and reasons.keys().isdisjoint(LIMITS):
         yield (
-            f"Only one page was found: {counted(reasons[records.SCOPE], 'link')} led out of scope, "
-            f"such as {results.example_skipped(records.SCOPE)}. If they belong to the site, "
+            f"Only one page was found: {counted(reasons[Reason.SCOPE], 'link')} led out of scope, "
+            f"such as {snapshot.first_skipped(Reason.SCOPE)}. If they belong to the site, "
             f"shorten baseUrl or widen matchType (now {site.match_type})."
         )
-    if shells := counts["scriptShells"]:
+    if shells := counts.script_shells:
         advice = (
             ", so links that JavaScript builds are missing. Set `render: auto` to find them."
             if site.render == "never"
@@ -76,14 +89,17 @@ def _hints(
             f"{counted(shells, 'page')} {'looks' if shells == 1 else 'look'} like an empty script "
             f"shell{advice}"
         )
-    if traps := reasons.get(records.TRAP):
+    if traps := reasons.get(Reason.TRAP):
         yield (
             f"Left out {counted(traps, 'URL')} that look like a trap, such as "
-            f"{results.example_skipped(records.TRAP)[:200]}; see skipped.csv."
+            f"{snapshot.first_skipped(Reason.TRAP)[:200]}; see skipped.csv."
         )
     deep = "depth_limit" in site.model_fields_set and site.depth_limit > _DEEP
-    if deep and records.DEPTH_LIMIT not in reasons:
+    if deep and Reason.DEPTH_LIMIT not in reasons:
         yield (
             f"depthLimit: {site.depth_limit} cut nothing. It counts links from the start, not "
             "pages; to cap the number of pages, set maxPages."
         )
+    earlier = snapshot.compared_with
+    if earlier and earlier.scope != snapshot.run.scope:
+        yield "The scope settings changed, so pages that came or left with them are not reported."

@@ -3,25 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from crawlarr.store import records
-from crawlarr.store.results import Results
+from crawlarr.extract import facts
+from crawlarr.query.snapshot import PageRow, Snapshot
 from crawlarr.text import iso
 from crawlarr.web import media
 
-CHANGES_HEADER = ("Change", "URL", "Before", "After")
-_PAGES_HEADER = (
-    *("URL", "Status", "Page Title", "Content Type", "Hops", "Found On", "Redirects To", "Error"),
-    *("Media Type", "Click Depth", "Inlinks", "In Sitemap", "Canonical", "Indexable"),
-    *("Description", "H1", "Bytes", "Response ms", "First Seen", "Last Changed"),
-)
 _FORMULA_STARTS = frozenset("=+-@\t\r")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _USUAL = bytes(range(0x20, 0x7F)) + b"\t\r\n"
-_YES_NO = ("no", "yes")
 _BATCH = 1000
 
 
@@ -42,48 +35,67 @@ def _without_controls(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text) if _CONTROLS.search(unusual) else text
 
 
-def shown_reason(reason: str) -> str:
-    return records.TRAP if reason == records.VARIANTS else reason
-
-
 def _time(moment: int | None) -> str:
     return iso(moment) if moment else ""
 
 
-def links_txt(results: Results) -> Iterator[str]:
-    return (url + "\n" for url in results.links())
+def _yes_no(value: bool | None) -> str:
+    return "" if value is None else "yes" if value else "no"
 
 
-def sitemap_csv(results: Results) -> Iterator[str]:
-    rows = ((url, title, media.label(media_type)) for url, title, media_type in results.listed())
+# A new column goes at the end.
+_PAGE_COLUMNS: dict[str, Callable[[PageRow], object]] = {
+    "URL": lambda page: page.url,
+    "Status": lambda page: page.status,
+    "Page Title": lambda page: page.facts[facts.title],
+    "Content Type": lambda page: media.label(page.media_type) if page.listed else "",
+    "Hops": lambda page: page.hops,
+    "Found On": lambda page: page.found_on,
+    "Redirects To": lambda page: page.redirects_to,
+    "Error": lambda page: page.error,
+    "Media Type": lambda page: page.media_type,
+    "Click Depth": lambda page: page.clicks,
+    "Inlinks": lambda page: page.inlinks,
+    "In Sitemap": lambda page: _yes_no(page.in_sitemap),
+    "Canonical": lambda page: page.facts[facts.canonical],
+    "Indexable": lambda page: _yes_no(page.indexable),
+    "Description": lambda page: page.facts[facts.description],
+    "H1": lambda page: page.facts[facts.h1],
+    "Bytes": lambda page: page.size,
+    "Response ms": lambda page: page.milliseconds,
+    "First Seen": lambda page: _time(page.first_seen),
+    "Last Changed": lambda page: _time(page.changed_at),
+}
+
+
+def links_txt(snapshot: Snapshot) -> Iterator[str]:
+    return (url + "\n" for url in snapshot.urls())
+
+
+def sitemap_csv(snapshot: Snapshot) -> Iterator[str]:
+    rows = ((url, title, media.label(media_type)) for url, title, media_type in snapshot.listed())
     return csv_text(("URL", "Page Title", "Content Type"), rows)
 
 
-def pages_csv(results: Results) -> Iterator[str]:
-    rows = (
-        (
-            p.url, p.status, p.title, media.label(p.media_type) if p.listed else "",
-            p.hops, p.found_on, p.target if p.status and p.status >= 300 else "", p.error,
-            p.media_type, p.clicks, p.inlinks, _YES_NO[p.in_sitemap], p.canonical,
-            "" if p.listed and p.noindex is None else _YES_NO[p.listed and not p.noindex],
-            p.description, p.h1, p.size, p.milliseconds, _time(p.first_seen), _time(p.changed_at),
-        )
-        for p in results.pages()
-    )  # fmt: skip
-    return csv_text(_PAGES_HEADER, rows)
+def pages_csv(snapshot: Snapshot) -> Iterator[str]:
+    rows = ([cell(page) for cell in _PAGE_COLUMNS.values()] for page in snapshot.pages())
+    return csv_text(list(_PAGE_COLUMNS), rows)
 
 
-def skipped_csv(results: Results) -> Iterator[str]:
-    rows = ((url, shown_reason(reason), source) for url, reason, source in results.skipped())
+def skipped_csv(snapshot: Snapshot) -> Iterator[str]:
+    rows = ((url, reason.shown, found_on) for url, reason, found_on in snapshot.skipped())
     return csv_text(("URL", "Reason", "Found On"), rows)
 
 
-def changes_csv(results: Results) -> Iterator[str]:
-    return csv_text(CHANGES_HEADER, results.changes())
+def changes_csv(snapshot: Snapshot) -> Iterator[str]:
+    return csv_text(("Change", "URL", "Before", "After"), snapshot.changes.rows())
 
 
-def broken_csv(results: Results) -> Iterator[str]:
-    rows = ((*row[:5], _time(row.since)) for row in results.broken())
+def broken_csv(snapshot: Snapshot) -> Iterator[str]:
+    rows = (
+        (link.url, link.status, link.verdict, link.found_on, link.text, _time(link.since))
+        for link in snapshot.broken_links.rows()
+    )
     return csv_text(("URL", "Status", "Verdict", "Found On", "Link Text", "Since"), rows)
 
 

@@ -4,15 +4,15 @@ import threading
 from dataclasses import dataclass, field
 
 from crawlarr.fetch.pacing import LocalPaces, Paces
-from crawlarr.model.progress import Progress
-from crawlarr.run.custody import Custody
+from crawlarr.model.progress import Monitor
 
 
 @dataclass(frozen=True)
 class Control:
+    """A caller's handle on one run."""
+
     fresh: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     paces: Paces = field(default_factory=LocalPaces)
-    progress: Progress = field(default_factory=Progress)
-    custody: Custody | None = None
+    monitor: Monitor = field(default_factory=Monitor)
     fresh_at: float = float("inf")  # a run begun after this is fresh already, and may be resumed

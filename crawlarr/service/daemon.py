@@ -13,12 +13,14 @@ from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
 from crawlarr.fetch.pacing import LocalPaces
+from crawlarr.model.enums import RunState
 from crawlarr.reports import folder
 from crawlarr.reports.status import Status, read_status
 from crawlarr.run import Control
 from crawlarr.service import systemd
+from crawlarr.service.backend import backend_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
-from crawlarr.service.jobs import Job, runner_for
+from crawlarr.service.jobs import Job
 from crawlarr.service.signals import Signals
 from crawlarr.text import counted, iso
 
@@ -35,7 +37,7 @@ def next_due(site: Site, status: Status | None) -> float:
     if (
         not status
         or not status.finished_at
-        or status.state == "interrupted"
+        or status.state is RunState.INTERRUPTED
         or status.base_url != site.base_url
     ):
         return 0
@@ -44,7 +46,7 @@ def next_due(site: Site, status: Status | None) -> float:
     if due <= finished:  # a time that passed during the run is not made up for
         due = site.timetable.after(finished)
     # A held run waits for its schedule: three quick ones would publish what only a day can prove.
-    if status.state == "failed":
+    if status.state is RunState.FAILED:
         wait = _FIRST_RETRY * 3 ** min(max(status.failures_in_a_row - 1, 0), 10)
         return min(due, finished + clock.real_seconds(min(wait, _LONGEST_RETRY)))
     return due
@@ -52,20 +54,25 @@ def next_due(site: Site, status: Status | None) -> float:
 
 @dataclass
 class _Entry:
+    """A site on the schedule."""
+
     site: Site
     status: Status | None
     due: float = 0
-    runs: Counter[str] = field(default_factory=Counter)
+    runs: Counter[RunState] = field(default_factory=Counter)
 
 
 class Daemon:
+    """The loop that starts runs, and takes up edits of the config."""
+
     def __init__(
         self, sources: Sources, names: list[str] | None, config: Config, signals: Signals
     ) -> None:
         self._sources, self._names, self._signals = sources, names, signals
         self._config, self._config_ok = config, True
         self._loaded = self._seen = self._signature()
-        self._paces = LocalPaces()
+        self._paces, self._backend = LocalPaces(), backend_for(config.process)
+        self._backend.check_flags(sources)
         self._entries: dict[str, _Entry] = {}
         self._jobs: dict[str, Job] = {}
         self._endpoints: Endpoints | None = None
@@ -109,10 +116,12 @@ class Daemon:
                 entry = _Entry(site, read_status(site.output_dir), runs=runs)
                 self._plan(entry, next_due(site, entry.status))
             entries[site.label] = entry
+        if config.process.broker != self._config.process.broker:
+            self._backend = backend_for(config.process)
+            for job in self._jobs.values():
+                if not job.backend.runs_here:
+                    job.control.stop.set()  # the old broker may never answer again
         self._config, self._entries = config, entries
-        for job in self._jobs.values():
-            if job.site.broker and job.site.broker != config.process.broker:
-                job.control.stop.set()  # the old one may never answer again
 
     def _plan(self, entry: _Entry, due: float) -> None:
         entry.due = max(due, clock.now())
@@ -151,7 +160,7 @@ class Daemon:
             log.warning(warning)
 
     def _start_due(self) -> None:
-        runner, at_once = runner_for(self._config.process)
+        at_once = self._backend.sites_at_once
         for label, entry in sorted(self._entries.items(), key=lambda item: item[1].due):
             if entry.due > clock.now() or label in self._jobs or len(self._jobs) >= at_once:
                 continue
@@ -162,9 +171,9 @@ class Daemon:
             if (due := next_due(entry.site, entry.status)) > clock.now():
                 self._plan(entry, due)
             else:
-                stop = threading.Event() if entry.site.broker else self._signals.stop
+                stop = self._signals.stop if self._backend.runs_here else threading.Event()
                 control = Control(stop=stop, paces=self._paces)
-                self._jobs[label] = Job(entry.site, control, runner, self._signals.wake)
+                self._jobs[label] = Job(entry.site, control, self._backend, self._signals.wake)
 
     def _collect(self) -> None:
         for label, job in list(self._jobs.items()):
@@ -185,7 +194,7 @@ class Daemon:
 
     def _is_healthy(self) -> bool:
         """Whether the daemon itself works. A restart would not mend a site that is down."""
-        beats = [self._beat, *(job.control.progress.beat for job in list(self._jobs.values()))]
+        beats = [self._beat, *(job.control.monitor.alive_at for job in list(self._jobs.values()))]
         return time.monotonic() - min(beats) < _STUCK_SECONDS
 
     def _report(self) -> None:
@@ -193,7 +202,7 @@ class Daemon:
         if systemd.watchdog_seconds() and self._is_healthy():
             systemd.tell("WATCHDOG=1")
         if self._jobs:
-            done = sum(job.control.progress.done for job in self._jobs.values())
+            done = sum(job.control.monitor.progress.done for job in self._jobs.values())
             status = f"Crawling {counted(len(self._jobs), 'site')}: {counted(done, 'URL')} done"
         else:
             status = f"Next run at {iso(min(entry.due for entry in self._entries.values()))}"

@@ -3,12 +3,14 @@
 import json
 import socket
 import socketserver
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
+import structlog
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -19,20 +21,27 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from crawlarr.errors import CrawlarrError
+from crawlarr.model.enums import RunState
 from crawlarr.reports.status import Status
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class SiteView:
+    """One site, as the endpoints show it."""
+
     label: str
     running: bool
     due: float
     status: Status | None
-    runs: dict[str, int]
+    runs: dict[RunState, int]
 
 
 @dataclass(frozen=True)
 class View:
+    """The daemon at one moment."""
+
     healthy: bool
     config_ok: bool
     sites: list[SiteView]
@@ -60,6 +69,8 @@ _OF_STATUS: dict[str, tuple[str, Callable[[Status], float | None]]] = {
 
 
 class _Metrics(Collector):
+    """Turns a View into Prometheus metrics."""
+
     def __init__(self, view: Callable[[], View]) -> None:
         self._view = view
 
@@ -80,7 +91,7 @@ class _Metrics(Collector):
         for site in view.sites:
             running.add_metric([site.label], site.running)
             due.add_metric([site.label], site.due)
-            for state in ("published", "held", "failed"):
+            for state in (RunState.PUBLISHED, RunState.HELD, RunState.FAILED):
                 runs.add_metric([site.label, state], site.runs.get(state, 0))
         yield from (runs, running, due)
         for name, (meaning, read) in _OF_STATUS.items():
@@ -92,6 +103,8 @@ class _Metrics(Collector):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers one request."""
+
     server: "Endpoints"
     timeout = 10
 
@@ -120,6 +133,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Endpoints(socketserver.ThreadingTCPServer):
+    """The server at `listen`, in a thread of its own."""
+
     allow_reuse_address = daemon_threads = True
 
     def __init__(self, address: str, view: Callable[[], View]) -> None:
@@ -139,7 +154,8 @@ class Endpoints(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that hangs up is no news."""
+        if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
+            log.error("a fault in Crawlarr itself; please report it", exc_info=True)
 
     def close(self) -> None:
         self.shutdown()

@@ -9,37 +9,19 @@ import structlog
 from crawlarr import logs
 from crawlarr.config.models import Site
 from crawlarr.fetch.pacing import LocalPaces
-from crawlarr.run import Control, Outcome, run_site
-from crawlarr.service import notify
+from crawlarr.model.enums import RunState
+from crawlarr.run import Control, Outcome
+from crawlarr.service.backend import Backend
 from crawlarr.service.signals import Signals
 
 log = structlog.get_logger()
 
-_SITES_AT_ONCE = 32
-Runner = Callable[[Site, Control], Outcome]
 
-
-def _attend(site: Site, control: Control) -> Outcome:
-    """A run, and the messages about it."""
-    outcome = run_site(site, control)
-    notify.announce(site, outcome, control.stop)
-    return outcome
-
-
-def runner_for(process: Site) -> tuple[Runner, float]:
-    """What runs a site, and how many it can run at once."""
-    if not process.broker:
-        return _attend, _SITES_AT_ONCE
-    from crawlarr.service.fleet.delegate import delegate
-
-    return delegate, float("inf")
-
-
-def logged_run(site: Site, control: Control, runner: Runner) -> Outcome:
-    outcome = Outcome("failed", 1, "a fault in Crawlarr itself")
+def logged_run(site: Site, run: Callable[[], Outcome]) -> Outcome:
+    outcome = Outcome(RunState.FAILED, 1, "a fault in Crawlarr itself")
     with logs.for_site(site.name, site.debug):
         try:
-            outcome = runner(site, control)
+            outcome = run()
         except Exception as error:
             log.error("a fault in Crawlarr itself; please report it", exc_info=error)
         _log_outcome(outcome)
@@ -47,45 +29,50 @@ def logged_run(site: Site, control: Control, runner: Runner) -> Outcome:
 
 
 def _log_outcome(outcome: Outcome) -> None:
-    summary = outcome.summary
-    if outcome.state != "published":
-        (log.warning if outcome.state == "interrupted" else log.error)(outcome.message)
+    if outcome.state is RunState.INTERRUPTED:
+        log.warning(outcome.message)
+    elif outcome.state is not RunState.PUBLISHED or not outcome.summary:
+        log.error(outcome.message)
     elif logs.is_console():
-        log.info(outcome.message, seconds=summary["seconds"])
+        log.info(outcome.message, seconds=outcome.summary.seconds)
     else:
-        facts = {key: summary[key] for key in ("run", "seconds", "changes", "limitsReached")}
-        log.info(outcome.message, **summary["counts"], **facts)
+        summary = outcome.summary.as_json()
+        details = {key: summary[key] for key in ("run", "seconds", "changes", "limitsReached")}
+        log.info(outcome.message, **summary["counts"], **details)
 
 
 class Job:
     """One run in the background. `done` is called from its thread."""
 
     def __init__(
-        self, site: Site, control: Control, runner: Runner, done: Callable[[], None]
+        self, site: Site, control: Control, backend: Backend, done: Callable[[], None]
     ) -> None:
-        self.site, self.control = site, control
+        self.site, self.control, self.backend = site, control, backend
         self.outcome: Outcome | None = None
         # A daemon thread, so that one stuck in a system call cannot keep the process from ending.
-        threading.Thread(target=self._work, args=(runner, done), daemon=True).start()
+        threading.Thread(target=self._work, args=(done,), daemon=True).start()
 
-    def _work(self, runner: Runner, done: Callable[[], None]) -> None:
-        self.outcome = logged_run(self.site, self.control, runner)
+    def _work(self, done: Callable[[], None]) -> None:
+        self.outcome = logged_run(self.site, lambda: self.backend.run(self.site, self.control))
         done()
 
 
 def run_all(
-    sites: Sequence[Site], fresh: bool, signals: Signals, watch: Callable[[Sequence[Job]], None]
+    backend: Backend,
+    sites: Sequence[Site],
+    fresh: bool,
+    signals: Signals,
+    watch: Callable[[Sequence[Job]], None],
 ) -> list[Job]:
     """Each site once. After a signal, those not yet started are left out."""
+    backend.check_ready()
     paces, waiting = LocalPaces(), deque(sites)
-    runner, at_once = runner_for(sites[0])
     jobs: list[Job] = []
     while True:
         running = [job for job in jobs if job.outcome is None]
-        while waiting and len(running) < at_once and not signals.stop.is_set():
-            jobs.append(
-                Job(waiting.popleft(), Control(fresh, signals.stop, paces), runner, signals.wake)
-            )
+        while waiting and len(running) < backend.sites_at_once and not signals.stop.is_set():
+            control = Control(fresh, signals.stop, paces)
+            jobs.append(Job(waiting.popleft(), control, backend, signals.wake))
             running.append(jobs[-1])
         if not running:
             return jobs

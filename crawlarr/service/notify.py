@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,23 +15,25 @@ from yarl import URL
 
 from crawlarr import clock
 from crawlarr.config.models import Site
+from crawlarr.errors import UsageError
 from crawlarr.fetch import failures
 from crawlarr.fetch.network import Network
+from crawlarr.model.enums import RunState
 from crawlarr.reports.folder import replace_file
 from crawlarr.run import Outcome
-from crawlarr.service.digest import Digest, compose
+from crawlarr.service.digest import Digest, compose, compose_test
 from crawlarr.web import hosts, urls
 
 log = structlog.get_logger()
 
 _WAITS = (1, 3)  # before the second and third try
 _TIMEOUT = 10
-_WELL = "published"
+_WELL = RunState.PUBLISHED
 _unsaved: dict[Path, str] = {}  # so that a daemon with a full disk does not repeat itself
 
 
 def announce(site: Site, outcome: Outcome, stop: threading.Event) -> None:
-    if outcome.state in ("interrupted", "busy"):
+    if outcome.state in (RunState.INTERRUPTED, RunState.BUSY):
         return
     if site.heartbeat_url:
         address = urlsplit(site.heartbeat_url.get_secret_value())
@@ -40,7 +42,7 @@ def announce(site: Site, outcome: Outcome, stop: threading.Event) -> None:
         _deliver("heartbeat", partial(_request, site, address.geturl(), None), stop)
     if not site.notify:
         return
-    happened = list(outcome.summary["changes"]) if outcome.state == _WELL else []
+    happened = list(outcome.summary.changes) if outcome.summary and outcome.state == _WELL else []
     if outcome.state != _last_announced(site):
         happened.insert(0, "recovered" if outcome.state == _WELL else outcome.state)
     events = [event for event in happened if event in site.notify.events]
@@ -60,6 +62,17 @@ def send(site: Site, digest: Digest, stop: threading.Event) -> list[bool]:
     for number, address in enumerate(site.notify.apprise, 1):
         receivers[f"Apprise URL {number}"] = partial(_apprise, address.get_secret_value(), digest)
     return [_deliver(name, attempt, stop) for name, attempt in receivers.items()]
+
+
+def send_test(sites: Sequence[Site]) -> list[bool]:
+    """One message to each receiver, however many sites share it."""
+    distinct = {
+        s.notify: s for s in reversed(sites) if s.notify and (s.notify.webhook or s.notify.apprise)
+    }
+    if not distinct:
+        raise UsageError("the config names no receiver; set `webhook` or `apprise` under `notify`")
+    never = threading.Event()
+    return [sent for site in distinct.values() for sent in send(site, compose_test(site), never)]
 
 
 def mark_announced(site: Site, state: str) -> None:
@@ -95,8 +108,10 @@ def _deliver(name: str, attempt: Callable[[], str | None], stop: threading.Event
 
 def _request(site: Site, url: str, payload: dict[str, Any] | None) -> str | None:
     async def request() -> int:
-        network, target = Network(site), urls.split(urls.resolve(url, "") or "")
-        network.allows_private = True
+        network, target = (
+            Network(site, allows_private=True),
+            urls.split(urls.resolve(url, "") or ""),
+        )
         proxy = None if hosts.is_private(target.host) else network.proxy_for(target)
         async with (
             asyncio.timeout(_TIMEOUT),

@@ -1,1 +1,1 @@
-"""One SQLite file per site: the frontier, the results and the history. All SQL is here."""
+"""One SQLite file per site: its format, and all SQL that writes to it."""

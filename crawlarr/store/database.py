@@ -1,8 +1,8 @@
 """Open a site's database: check its format, migrate it, and batch its writes."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ _STEPS_BETWEEN_LOOKS = 500_000
 
 
 class Database:
-    """Writes gather in one transaction until `commit`."""
+    """A site's open database. Writes gather in one transaction until `commit`."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
@@ -36,6 +36,10 @@ class Database:
     def column(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         return (row[0] for row in self.execute(sql, parameters))
 
+    def insert(self, sql: str, parameters: Sequence[Any]) -> int:
+        """The new row's id."""
+        return self.execute(sql, parameters).lastrowid or 0
+
     def script(self, statements: str) -> None:
         """Unlike `executescript`, it stays within the transaction."""
         for statement in statements.split(";\n"):
@@ -46,24 +50,33 @@ class Database:
         self.execute("BEGIN")
 
 
-def marks(fields: Iterable[Any]) -> str:
-    return ", ".join("?" for _ in fields)
-
-
-def prefixed(alias: str, fields: Iterable[str]) -> str:
-    return ", ".join(f"{alias}.{field}" for field in fields)
+@contextmanager
+def open_to_write(folder: Path) -> Iterator[Database]:
+    """Only for the holder of the site's lock. What is not committed at the end is dropped."""
+    path = folder / FILE_NAME
+    with explaining_errors(path), closing(_connect(str(path))) as connection:
+        version = _format(connection, path)
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"
+        )
+        _migrate(connection, version)
+        yield _begin(connection, path)
 
 
 @contextmanager
-def open_database(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> Iterator[Database]:
-    """What is not committed when the block ends is dropped."""
+def open_to_read(folder: Path) -> Iterator[Database]:
+    """The database as it is at this moment. It needs no lock, and cannot change the file."""
     path = folder / FILE_NAME
-    with (
-        explaining_errors(path),
-        closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection,
-    ):
-        _prepare(connection, path, migrations)
-        yield Database(connection, path)
+    with explaining_errors(path), ExitStack() as stack:
+        address = f"{path.absolute().as_uri()}?mode=ro"
+        connection = stack.enter_context(closing(_connect(address, uri=True)))
+        if _format(connection, path) < len(MIGRATIONS):
+            # An older Crawlarr may be crawling in it, so a temporary copy is migrated instead.
+            original, connection = connection, stack.enter_context(closing(_connect("")))
+            original.backup(connection)
+            _migrate(connection, _format(connection, path))
+        yield _begin(connection, path)
 
 
 @contextmanager
@@ -78,21 +91,33 @@ def explaining_errors(path: Path) -> Iterator[None]:
         raise CrawlarrError(problem) from error
 
 
-def _prepare(connection: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(migrations):
+def _connect(address: str, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(address, timeout=30, isolation_level=None, uri=uri)
+
+
+def _format(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
         raise CrawlarrError(
             f"{path} was written by a newer Crawlarr (format {version}; this one reads up to "
-            f"{len(migrations)}). It is untouched: upgrade Crawlarr, or set another stateDir"
+            f"{len(MIGRATIONS)}). It is untouched: upgrade Crawlarr, or set another stateDir"
         )
+    return version
+
+
+def _migrate(connection: sqlite3.Connection, version: int) -> None:
+    """All in one transaction, so a kill or a full disk leaves the old format whole."""
+    if steps := MIGRATIONS[version:]:
+        script = ";".join(["BEGIN", *steps, f"PRAGMA user_version = {len(MIGRATIONS)}", "COMMIT"])
+        connection.executescript(script)
+
+
+def _begin(connection: sqlite3.Connection, path: Path) -> Database:
     connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 3};"
-        "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
+        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 3}"
     )
-    for number, migration in enumerate(migrations[version:], version + 1):
-        connection.executescript(f"BEGIN; {migration}; PRAGMA user_version = {number}; COMMIT")
     connection.execute("BEGIN")
+    return Database(connection, path)
 
 
 def _explain(error: sqlite3.Error, path: Path) -> str | None:

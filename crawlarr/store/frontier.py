@@ -1,87 +1,102 @@
 """The walk's own tables. They are temporary: every walk builds them anew from the answers."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from crawlarr.store.database import Database, prefixed
-from crawlarr.store.records import (
-    GRACE_SECONDS,
-    MAX_DURATION,
-    NOT_TRIED,
-    ROBOTS,
-    SCOPE,
-    UNMET,
-    UNREACHED,
-    Answer,
-    Placed,
-    Run,
-    State,
-)
+from crawlarr.model.enums import TROUBLE, Problem, Reason
+from crawlarr.model.records import Answer, ContentId, Place, UrlId, Version
+from crawlarr.store.answers import ANSWER
+from crawlarr.store.database import Database
+from crawlarr.store.grace import Grace
+from crawlarr.store.history import VERSION
+from crawlarr.store.rows import Columns, one_of
+from crawlarr.store.runs import Run
 
 _TABLES = """
 CREATE TEMP TABLE frontier (
-    url INTEGER PRIMARY KEY, reason TEXT, hops INTEGER, found_on INTEGER, follow INTEGER,
+    url_id INTEGER PRIMARY KEY, reason TEXT, hops INTEGER, found_on INTEGER, follow INTEGER,
     round INTEGER
 );
 CREATE INDEX temp.frontier_by_round ON frontier (round) WHERE round IS NOT NULL;
-CREATE TEMP TABLE candidates (url INTEGER PRIMARY KEY, found_on INTEGER);
-CREATE TEMP TABLE variants (path TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
-CREATE TEMP TABLE queue (position INTEGER PRIMARY KEY, host TEXT, url INTEGER, text TEXT);
-CREATE INDEX temp.queue_by_host ON queue (host)
+CREATE TEMP TABLE candidates (url_id INTEGER PRIMARY KEY, found_on INTEGER);
+CREATE TEMP TABLE variants (path TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID
 """
+_PLACE = Columns(Place)
+_OWN_PAGE = f"(f.reason IS NULL OR f.reason = '{Reason.UNLINKED}')"
+_EXTERNAL = f"f.reason = '{Reason.SCOPE}'"
+
+
+class Source(NamedTuple):
+    """A page whose links the walk follows."""
+
+    url_id: UrlId
+    url: str
+    content: ContentId
+    partial_content: ContentId | None  # what came of a body that broke off
+
+
+class UrlOutcome(NamedTuple):
+    """All that one run learnt of a URL, and what the grace rule makes of it."""
+
+    place: Place
+    answer: Answer | None
+    published: Version | None
+    unsure_since: int | None
+    in_grace: bool
+    content: ContentId | None  # this run's, or in grace the last sure one
+    kept_target: UrlId | None
 
 
 class Frontier:
-    """Rounds are numbered through the whole walk, so a level is a range of them."""
+    """Every URL that the walk has met, with its place.
+
+    Rounds are numbered through the whole walk, so a level is a range of them.
+    """
 
     def __init__(self, db: Database, run: Run, published: Run | None) -> None:
         self._db = db
         db.script(_TABLES)
-        last, now = published.id if published else 0, int(run.started_at)
+        self._run, self._last = run.id, published.id if published else 0
+        self._grace = Grace(int(run.started_at), bool(published and published.obeys_robots))
+        self._is_published = f"h.since <= {self._last} AND h.until > {self._last}"
         self._joined = (
-            f"frontier f LEFT JOIN answers a ON a.run = {run.id} AND a.url = f.url"
+            f"frontier f LEFT JOIN answers a ON a.run = {run.id} AND a.url = f.url_id"
             # An earlier walk may have requested what this one leaves out.
-            f" AND (f.reason IS NULL OR f.reason IN ('{UNMET}', '{SCOPE}'))"
-            f" LEFT JOIN history h ON h.url = f.url AND h.since <= {last} AND h.until > {last}"
+            f" AND ({_OWN_PAGE} OR {_EXTERNAL})"
+            f" LEFT JOIN history h ON h.url = f.url_id AND {self._is_published}"
         )
-        self._run, self._last = run.id, last
-        # What a URL gave when last sure stands in for it while it cannot be checked.
-        self._in_grace = f"coalesce(h.unsure_since, {now}) > {now - GRACE_SECONDS}"
-        unsure = "a.verdict = 'unverified' OR a.partial"
-        if published and published.obeys_robots:  # else the setting changed, not the site
-            unsure += f" OR f.reason = '{ROBOTS}'"
-        self._kept = f"(({unsure}) AND {self._in_grace})"
-        self._content = f"coalesce(CASE WHEN {self._kept} AND h.live THEN h.content END, a.content)"
 
     def clear(self) -> None:
         self._db.script("DELETE FROM frontier;\nDELETE FROM candidates;\nDELETE FROM variants")
 
-    def propose(self, urls: Iterable[int], found_on: int | None) -> None:
+    def propose(self, url_ids: Iterable[UrlId], found_on: UrlId | None) -> None:
         """The first proposal of a URL names where it was found."""
         self._db.executemany(
-            "INSERT OR IGNORE INTO candidates VALUES (?, ?)", [(url, found_on) for url in urls]
+            "INSERT OR IGNORE INTO candidates VALUES (?, ?)", [(each, found_on) for each in url_ids]
         )
 
     def has_candidates(self) -> bool:
         return self._db.one("SELECT 1 FROM candidates") is not None
 
-    def take_candidates(self, size: int) -> Iterator[list[tuple[int, str, int | None]]]:
+    def take_candidates(self, size: int) -> Iterator[list[tuple[UrlId, str, UrlId | None]]]:
         """Batches of id, URL and where it was found, in URL order."""
         rows = self._db.execute(
-            "SELECT c.url, u.url, c.found_on FROM candidates c CROSS JOIN urls u ON u.id = c.url"
+            "SELECT url_id, u.url, found_on FROM candidates CROSS JOIN urls u ON u.id = url_id"
             " ORDER BY +u.url"
         )
         while batch := rows.fetchmany(size):
             yield batch
         self._db.execute("DELETE FROM candidates")
 
-    def place(self, placed: Iterable[Placed]) -> None:
-        self._db.executemany("INSERT OR REPLACE INTO frontier VALUES (?, ?, ?, ?, ?, ?)", placed)
+    def place(self, places: Iterable[Place]) -> None:
+        sql = f"INSERT OR REPLACE INTO frontier ({_PLACE.names}) VALUES ({_PLACE.marks})"
+        self._db.executemany(sql, places)
 
-    def revisit(self, url: int, round_: int, follow: bool = False) -> None:
+    def revisit(self, url_id: UrlId, round_: int, follow: bool = False) -> None:
         """Let a URL that has its place take part in this round too."""
         self._db.execute(
-            "UPDATE frontier SET round = ?, follow = follow OR ? WHERE url = ?",
-            (round_, follow, url),
+            "UPDATE frontier SET round = ?, follow = follow OR ? WHERE url_id = ?",
+            (round_, follow, url_id),
         )
 
     def variants(self, path: str) -> int:
@@ -93,129 +108,105 @@ class Frontier:
             (path,),
         )
 
-    def _urls(self, condition: str, order: str = "+u.url") -> Iterator[tuple[int, str]]:
+    def _urls(self, condition: str, order: str = "+u.url") -> Iterator[tuple[UrlId, str]]:
         return self._db.execute(
-            f"SELECT f.url, u.url FROM {self._joined} CROSS JOIN urls u ON u.id = f.url"
+            f"SELECT url_id, u.url FROM {self._joined} CROSS JOIN urls u ON u.id = url_id"
             f" WHERE {condition} ORDER BY {order}"
         )
 
-    def unanswered(self, round_: int) -> Iterator[tuple[int, str]]:
+    def unanswered(self, round_: int) -> Iterator[tuple[UrlId, str]]:
         return self._urls(f"f.round = {round_} AND f.reason IS NULL AND a.url IS NULL")
 
-    def unanswered_unmet(self) -> Iterator[tuple[int, str]]:
-        return self._urls(f"f.reason = '{UNMET}' AND a.url IS NULL")
+    def unanswered_unlinked(self) -> Iterator[tuple[UrlId, str]]:
+        return self._urls(f"f.reason = '{Reason.UNLINKED}' AND a.url IS NULL")
 
-    def unanswered_external(self) -> Iterator[tuple[int, str]]:
-        return self._urls(f"f.reason = '{SCOPE}' AND a.url IS NULL")
+    def unanswered_external(self) -> Iterator[tuple[UrlId, str]]:
+        return self._urls(f"{_EXTERNAL} AND a.url IS NULL")
 
-    def doubtful(self, external: bool) -> Iterator[tuple[int, str]]:
+    def doubtful(self, external: bool) -> Iterator[tuple[UrlId, str]]:
         """Failures that may pass, and pages that were live and now seem not to be."""
-        lost = "h.live AND a.verdict IN ('broken', 'unverified') AND a.status BETWEEN 400 AND 428"
-        ours = (
-            f"f.reason = '{SCOPE}'" if external else f"(f.reason IS NULL OR f.reason = '{UNMET}')"
-        )
+        lost = f"h.live AND a.verdict IN {one_of(TROUBLE)} AND a.status BETWEEN 400 AND 428"
         # Scattered, so that one dead section does not make the whole host seem dead again.
-        scattered = f"a.error IS NOT '{NOT_TRIED}', f.url * 1327217885 % 2147483648"
-        return self._urls(f"{ours} AND (a.again OR {lost})", scattered)
-
-    def forbidden_live_pages(self) -> Iterator[tuple[int, str]]:
-        return self._urls(f"f.reason = '{ROBOTS}' AND h.live")
-
-    def newly_temporary_redirects(self) -> Iterator[tuple[int, str, str, str | None]]:
-        """Pages that were live: id, URL, target, and their error in the last run."""
-        return self._db.execute(
-            f"SELECT f.url, u.url, t.url, h.error FROM {self._joined}"
-            " JOIN urls u ON u.id = f.url JOIN urls t ON t.id = a.target"
-            f" WHERE h.live AND {self._in_grace}"
-            f" AND a.status IN (302, 303, 307) AND (f.reason IS NULL OR f.reason = '{UNMET}')"
+        scattered = f"a.problem IS NOT '{Problem.NOT_TRIED}', url_id * 1327217885 % 2147483648"
+        return self._urls(
+            f"{_EXTERNAL if external else _OWN_PAGE} AND (a.again OR {lost})", scattered
         )
 
-    def redirects(self, round_: int) -> list[tuple[int, int]]:
+    def forbidden_live_pages(self) -> Iterator[tuple[UrlId, str]]:
+        return self._urls(f"f.reason = '{Reason.ROBOTS}' AND h.live")
+
+    def newly_temporary_redirects(self) -> Iterator[tuple[UrlId, str, str, str | None]]:
+        """Pages that were live: id, URL, target, and the login wall that they met last run."""
+        return self._db.execute(
+            "SELECT url_id, u.url, t.url, (SELECT url FROM urls WHERE id = h.target"
+            f" AND h.problem = '{Problem.LOGIN_WALL}') FROM {self._joined}"
+            " JOIN urls u ON u.id = url_id JOIN urls t ON t.id = a.target"
+            f" WHERE h.live AND {self._grace.has_time_left}"
+            f" AND a.status IN (302, 303, 307) AND {_OWN_PAGE}"
+        )
+
+    def redirects(self, round_: int) -> list[tuple[UrlId, UrlId]]:
         """Source and target, in the sources' URL order."""
-        target = f"CASE WHEN {self._kept} THEN h.sure_target END"
+        kept = self._grace.kept_target
         rows = self._db.execute(
-            f"SELECT f.url, a.target, {target}, d.target FROM {self._joined}"
-            f" LEFT JOIN detours d ON d.run = {self._run} AND d.url = f.url"
-            f" CROSS JOIN urls u ON u.id = f.url WHERE f.round = {round_}"
-            f" AND (a.target OR {target} OR d.target) ORDER BY +u.url"
+            f"SELECT url_id, a.target, {kept}, c.target FROM {self._joined}"
+            f" LEFT JOIN cookie_redirects c ON c.run = {self._run} AND c.url = url_id"
+            f" CROSS JOIN urls u ON u.id = url_id WHERE f.round = {round_}"
+            f" AND (a.target OR {kept} OR c.target) ORDER BY +u.url"
         )
         return [(source, target) for source, *targets in rows for target in targets if target]
 
-    def sources(self, first_round: int) -> Iterator[tuple[int, str, int, int | None]]:
-        """The level's pages in URL order: id, URL, content, and any content that came in part."""
+    def sources(self, first_round: int) -> Iterator[Source]:
+        """The level's pages, in URL order."""
+        content = self._grace.content
+        rows = self._db.execute(
+            f"SELECT url_id, u.url, {content}, CASE WHEN a.partial THEN a.content END"
+            f" FROM {self._joined} CROSS JOIN urls u ON u.id = url_id"
+            f" WHERE f.round >= {first_round} AND f.follow AND {content} ORDER BY +u.url"
+        )
+        return map(Source._make, rows)
+
+    def all_sources(self) -> Iterator[tuple[UrlId, ContentId]]:
+        content = self._grace.content
         return self._db.execute(
-            f"SELECT f.url, u.url, {self._content}, CASE WHEN a.partial THEN a.content END"
-            f" FROM {self._joined} CROSS JOIN urls u ON u.id = f.url"
-            f" WHERE f.round >= {first_round} AND f.follow AND {self._content} ORDER BY +u.url"
+            f"SELECT url_id, {content} FROM {self._joined} WHERE f.follow AND {content}"
         )
 
-    def all_sources(self) -> Iterator[tuple[int, int]]:
+    def all_redirects(self) -> Iterator[tuple[UrlId, UrlId]]:
+        target = f"coalesce({self._grace.kept_target}, a.target)"
         return self._db.execute(
-            f"SELECT f.url, {self._content} FROM {self._joined} WHERE f.follow AND {self._content}"
+            f"SELECT url_id, {target} FROM {self._joined} WHERE f.round IS NOT NULL AND {target}"
         )
-
-    def all_redirects(self) -> Iterator[tuple[int, int]]:
-        target = f"coalesce(CASE WHEN {self._kept} THEN h.sure_target END, a.target)"
-        return self._db.execute(
-            f"SELECT f.url, {target} FROM {self._joined} WHERE f.round IS NOT NULL AND {target}"
-        )
-
-    def links(self, content: int) -> tuple[bytes, int]:
-        """The packed ids, and how many at their end are assets."""
-        row: tuple[bytes, int] = self._db.one(
-            "SELECT links, assets FROM links WHERE content = ?", (content,)
-        )
-        return row
 
     def cut_off_unanswered(self) -> None:
+        """What has no answer by now was left out by maxDuration."""
         self._db.execute(
-            f"UPDATE frontier SET reason = CASE WHEN reason IS NULL THEN '{MAX_DURATION}'"
-            f" ELSE '{UNREACHED}' END WHERE (reason IS NULL OR reason = '{UNMET}') AND NOT EXISTS"
-            f" (SELECT 1 FROM answers WHERE run = {self._run} AND url = frontier.url)"
+            "UPDATE frontier AS f SET follow = 0, round = NULL, reason = CASE WHEN reason IS NULL"
+            f" THEN '{Reason.MAX_DURATION}' ELSE '{Reason.UNREACHED}' END WHERE {_OWN_PAGE}"
+            f" AND NOT EXISTS (SELECT 1 FROM answers WHERE run = {self._run} AND url = url_id)"
         )
 
-    def add_unmet(self) -> None:
+    def add_unlinked(self) -> None:
         """The live pages of the last published run that this walk did not meet."""
         self._db.execute(
-            f"INSERT OR IGNORE INTO frontier (url, reason, follow) SELECT url, '{UNMET}', 0"
-            f" FROM history h WHERE since <= {self._last} AND until > {self._last}"
-            f" AND live AND {self._in_grace}"
+            "INSERT OR IGNORE INTO frontier (url_id, reason, follow)"
+            f" SELECT url, '{Reason.UNLINKED}', 0 FROM history h"
+            f" WHERE {self._is_published} AND live AND {self._grace.has_time_left}"
         )
 
-    def outcomes(self) -> Iterator[tuple[Placed, Answer | None, State | None]]:
-        """Every URL of the run, with its answer and its published state."""
-        answer_at = len(Placed._fields)
-        state_at = answer_at + len(Answer._fields)
+    def outcomes(self) -> Iterator[UrlOutcome]:
+        grace = self._grace
+        answer_at = len(_PLACE)
+        version_at = answer_at + len(ANSWER)
+        end = version_at + len(VERSION)
         for row in self._db.execute(
-            f"SELECT {prefixed('f', Placed._fields)}, {prefixed('a', Answer._fields)},"
-            f" {prefixed('h', State._fields)}, h.url FROM {self._joined} ORDER BY f.url"
+            f"SELECT {_PLACE.of('f')}, {ANSWER.of('a')}, {VERSION.of('h')}, h.url,"
+            f" {grace.unsure_since}, {grace.applies} IS TRUE, {grace.content}, {grace.kept_target}"
+            f" FROM {self._joined} ORDER BY url_id"
         ):
-            yield (
-                Placed._make(row[:answer_at]),
-                Answer._make(row[answer_at:state_at]) if row[answer_at] else None,
-                State._make(row[state_at:-1]) if row[-1] else None,
+            yield UrlOutcome(
+                _PLACE.read(row[:answer_at]),
+                ANSWER.read(row[answer_at:version_at]) if row[answer_at] else None,
+                VERSION.read(row[version_at:end]) if row[end] else None,
+                *row[end + 1 :],
             )
-
-
-class Queue:
-    """The URLs that wait to be requested, on disk and by host."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    def fill(self, urls: Iterable[tuple[str, int, str]]) -> int:
-        self._db.execute("DELETE FROM queue")
-        return self._db.executemany("INSERT INTO queue VALUES (NULL, ?, ?, ?)", urls).rowcount
-
-    def hosts(self) -> list[str]:
-        return list(self._db.column("SELECT DISTINCT host FROM queue"))
-
-    def urls(self, host: str) -> Iterator[tuple[int, str]]:
-        position = 0
-        while batch := self._db.execute(
-            "SELECT position, url, text FROM queue WHERE host = ? AND position > ?"
-            " ORDER BY position LIMIT 100",
-            (host, position),
-        ).fetchall():
-            position = batch[-1][0]
-            yield from (row[1:] for row in batch)

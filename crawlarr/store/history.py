@@ -2,25 +2,39 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
-from crawlarr.store.database import Database, marks, prefixed
-from crawlarr.store.records import Facts, State
+from crawlarr.model.enums import Reason, Verdict
+from crawlarr.model.records import RunId, UrlId, Version
+from crawlarr.store.database import Database
+from crawlarr.store.rows import Columns
 from crawlarr.store.schema import FOREVER
 
-_STATE = ", ".join(State._fields)
+VERSION = Columns(Version)
 _BATCH = 2000
 # The live pages of run ?1, less those that were unsure already at the time ?3.
 _LIVE = (
     "o.since <= ?1 AND o.until > ?1 AND o.live"
-    " AND (o.unsure_since IS NULL OR o.verdict = 'live' OR o.unsure_since > ?3)"
+    f" AND (o.unsure_since IS NULL OR o.verdict = '{Verdict.LIVE}' OR o.unsure_since > ?3)"
 )
 
 
+class Difference(NamedTuple):
+    """A URL's version in one run, and its last version up to a later run."""
+
+    url_id: UrlId
+    old: Version | None
+    new: Version
+    is_current: bool  # False when the later run no longer has the URL
+
+
 class History:
+    """The table of versions."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def take_back_after(self, published: int) -> None:
+    def take_back_after(self, published: RunId) -> None:
         """Undo what a held or interrupted run recorded."""
         self._db.execute("DELETE FROM history WHERE since > ?", (published,))
         self._db.execute(
@@ -28,71 +42,60 @@ class History:
             (published,),
         )
 
-    def record(self, run: int, changed: Iterable[tuple[int, State]]) -> None:
+    def record(self, run: RunId, changed: Iterable[tuple[UrlId, Version]]) -> None:
         """Start a new version of these URLs, and end those that the walk has no place for."""
         end = f"UPDATE history SET until = {run} WHERE until = {FOREVER}"
-        self._db.execute(f"{end} AND url NOT IN (SELECT url FROM frontier)")
+        self._db.execute(f"{end} AND url NOT IN (SELECT url_id FROM frontier)")
         changed = iter(changed)
         while batch := list(islice(changed, _BATCH)):
-            self._db.executemany(f"{end} AND url = ?", [(url,) for url, _ in batch])
+            self._db.executemany(f"{end} AND url = ?", [(url_id,) for url_id, _ in batch])
             self._db.executemany(
-                f"INSERT INTO history VALUES (?, {run}, {FOREVER}, {marks(State._fields)})",
-                [(url, *state) for url, state in batch],
+                f"INSERT INTO history (url, since, {VERSION.names})"
+                f" VALUES (?, {run}, {VERSION.marks})",
+                [(url_id, *version) for url_id, version in batch],
             )
 
-    def state(self, url: int, run: int) -> State | None:
-        row = self._db.one(
-            f"SELECT {_STATE} FROM history WHERE url = ?1 AND since <= ?2 AND until > ?2",
-            (url, run),
-        )
-        return State._make(row) if row else None
+    def version(self, url_id: UrlId | None, run: RunId) -> Version | None:
+        sql = f"SELECT {VERSION.names} FROM history WHERE url = ?1 AND since <= ?2 AND until > ?2"
+        return VERSION.read_optional(self._db.one(sql, (url_id, run)))
 
-    def differences(
-        self, before: int, after: int
-    ) -> Iterator[tuple[int, State | None, State, bool]]:
-        """URLs with a version newer than `before`: id, state then, last state up to `after`,
-        and whether that one still holds."""
-        size = len(State._fields)
+    def differences(self, before: RunId, after: RunId) -> Iterator[Difference]:
+        """The URLs that got a new version after the run `before`."""
+        size = len(VERSION)
         for row in self._db.execute(
-            f"SELECT {prefixed('n', State._fields)}, {prefixed('o', State._fields)}, o.url, n.url,"
-            " n.until > ?2 FROM history n"
+            f"SELECT {VERSION.of('n')}, {VERSION.of('o')}, o.url, n.url, n.until > ?2"
+            " FROM history n"
             " LEFT JOIN history o ON o.url = n.url AND o.since <= ?1 AND o.until > ?1"
             " WHERE n.since > ?1 AND n.since <= ?2 AND (n.until > ?2 OR NOT EXISTS (SELECT 1"
             " FROM history l WHERE l.url = n.url AND l.since > n.since AND l.since <= ?2))",
             (before, after),
         ):
-            old = State._make(row[size : 2 * size]) if row[-3] else None
-            yield row[-2], old, State._make(row[:size]), bool(row[-1])
+            was_known, url_id, is_current = row[2 * size :]
+            old = VERSION.read(row[size : 2 * size]) if was_known else None
+            yield Difference(url_id, old, VERSION.read(row[:size]), bool(is_current))
 
     def no_longer_live(
-        self, before: int, after: int, unsure_after: float
-    ) -> Iterator[tuple[int, State | None]]:
-        """Of the pages live at `before`, those not live at `after`, with their state then."""
+        self, before: RunId, after: RunId, unsure_after: float
+    ) -> Iterator[tuple[UrlId, Version | None]]:
+        """Of the pages live at `before`, those not live at `after`, with their version then."""
         for row in self._db.execute(
-            f"SELECT o.url, n.url, {prefixed('n', State._fields)} FROM history o"
+            f"SELECT o.url, n.url, {VERSION.of('n')} FROM history o"
             " LEFT JOIN history n ON n.url = o.url AND n.since <= ?2 AND n.until > ?2"
-            f" WHERE {_LIVE} AND (n.verdict IS NOT 'live' OR n.reason IS NOT NULL) ORDER BY o.url",
+            f" WHERE {_LIVE} AND (n.verdict IS NOT '{Verdict.LIVE}' OR n.reason IS NOT NULL)"
+            " ORDER BY o.url",
             (before, after, unsure_after),
         ):
-            yield row[0], State._make(row[2:]) if row[1] else None
+            yield row[0], VERSION.read(row[2:]) if row[1] else None
 
-    def count_live(self, run: int, unsure_after: float) -> int:
-        return int(
-            self._db.value(
-                f"SELECT count(*) FROM history o WHERE {_LIVE}", (run, None, unsure_after)
-            )
-        )
+    def count_live(self, run: RunId, unsure_after: float) -> int:
+        sql = f"SELECT count(*) FROM history o WHERE {_LIVE}"
+        return int(self._db.value(sql, (run, None, unsure_after)))
 
-    def reasons(self, run: int) -> dict[str, int]:
+    def reasons(self, run: RunId) -> dict[Reason, int]:
         """How many URLs were left out for each reason."""
-        return dict(
-            self._db.execute(
-                "SELECT reason, count(*) FROM history WHERE since <= ?1 AND until > ?1"
-                " AND reason IS NOT NULL GROUP BY reason",
-                (run,),
-            )
+        rows = self._db.execute(
+            "SELECT reason, count(*) FROM history WHERE since <= ?1 AND until > ?1"
+            " AND reason IS NOT NULL GROUP BY reason",
+            (run,),
         )
-
-    def facts(self, content: int) -> Facts:
-        sql = f"SELECT {', '.join(Facts._fields)} FROM contents WHERE id = ?"
-        return Facts._make(self._db.one(sql, (content,)))
+        return {Reason(reason): count for reason, count in rows}

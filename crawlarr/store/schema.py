@@ -94,4 +94,51 @@ CREATE TABLE sitemaps (
 );
 """
 
-MIGRATIONS = [_FORMAT_1]
+# Format 1 told problems apart by their wording.
+_PROBLEM = """CASE
+    WHEN error = 'HTTP ' || status THEN 'status'
+    WHEN error = 'not tried' THEN 'notTried'
+    WHEN error = 'forbidden by robots.txt' THEN 'forbidden'
+    WHEN error LIKE 'behind a login wall at %' THEN 'loginWall'
+    ELSE 'unusable' END"""
+
+_FORMAT_2 = f"""
+ALTER TABLE answers ADD COLUMN problem TEXT;
+ALTER TABLE history ADD COLUMN problem TEXT;
+UPDATE answers SET problem = {_PROBLEM} WHERE verdict = 'unverified';
+UPDATE history SET problem = {_PROBLEM} WHERE verdict = 'unverified';
+UPDATE history SET reason = 'unlinked' WHERE reason = 'unmet';
+ALTER TABLE sitemaps RENAME COLUMN problem TO error;
+ALTER TABLE sitemaps ADD COLUMN problem TEXT;
+UPDATE sitemaps SET problem = CASE
+    WHEN error IN ('could not be read (HTTP 404)', 'could not be read (HTTP 410)') THEN 'absent'
+    WHEN error = 'is in no sitemap format' THEN 'noSitemap'
+    ELSE 'unreadable' END WHERE error IS NOT NULL;
+ALTER TABLE detours RENAME TO cookie_redirects;
+ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
+
+-- A reader is the version of each fact that a page was read with, as a JSON object.
+CREATE TABLE readers (id INTEGER PRIMARY KEY, versions TEXT NOT NULL UNIQUE);
+INSERT INTO readers VALUES (1, json_object(
+    'title', '1', 'description', '1', 'h1', '1', 'canonical', '1', 'noindex', '1', 'shell', '1',
+    'textHash', '1'
+));
+-- Immutable. `facts` is a JSON object, so that a new fact needs no migration.
+CREATE TABLE new_contents (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL,
+    reader INTEGER NOT NULL,
+    rendered INTEGER NOT NULL,
+    whole INTEGER NOT NULL,
+    facts TEXT NOT NULL
+);
+INSERT INTO new_contents SELECT id, digest, 1, reader != '1', whole, json_object(
+    'title', title, 'description', description, 'h1', h1,
+    'canonical', (SELECT url FROM urls WHERE urls.id = canonical),
+    'noindex', noindex, 'shell', shell, 'textHash', lower(hex(text_hash))
+) FROM contents;
+DROP TABLE contents;
+ALTER TABLE new_contents RENAME TO contents
+"""
+
+MIGRATIONS = [_FORMAT_1, _FORMAT_2]

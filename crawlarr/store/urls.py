@@ -3,11 +3,14 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.id_cache import IdCache
 
 
 class Urls:
+    """The table that gives each URL its id."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._cache = IdCache()
@@ -17,17 +20,17 @@ class Urls:
         )
         self._has_free = db.value("SELECT 1 FROM free_ids") is not None
 
-    def text(self, url: int) -> str:
-        return str(self._db.value("SELECT url FROM urls WHERE id = ?", (url,)))
+    def text(self, url_id: UrlId) -> str:
+        return str(self._db.value("SELECT url FROM urls WHERE id = ?", (url_id,)))
 
-    def find(self, text: str) -> int | None:
+    def find(self, text: str) -> UrlId | None:
         found: int | None = self._db.value("SELECT id FROM urls WHERE url = ?", (text,))
         return found
 
-    def id(self, text: str) -> int:
+    def id(self, text: str) -> UrlId:
         return self.ids([text])[0]
 
-    def ids(self, texts: Sequence[str]) -> list[int]:
+    def ids(self, texts: Sequence[str]) -> list[UrlId]:
         cached = self._cache.get_all(texts)
         if all(cached):
             return cached

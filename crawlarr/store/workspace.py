@@ -1,16 +1,30 @@
 """The parts of the store, bound to the run that is under way."""
 
-from crawlarr.store.answers import Answers
+from crawlarr.store.answers import Answers, Cache
+from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
 from crawlarr.store.frontier import Frontier
-from crawlarr.store.records import Run
+from crawlarr.store.queue import Queue
+from crawlarr.store.runs import Run
+from crawlarr.store.sitemaps import Sitemaps
 from crawlarr.store.urls import Urls
 
 
 class Workspace:
+    """All that a crawl reads and writes. `published` is the run that it will be compared with."""
+
     def __init__(self, db: Database, run: Run, published: Run | None) -> None:
         self.db, self.run, self.published = db, run, published
+        self.now = int(run.started_at)
         self.comparable = published is not None and published.scope == run.scope
         self.urls = Urls(db)
-        self.answers = Answers(db, self.urls, run, published)
+        self.answers = Answers(db, run.id)
+        self.cache = Cache(db)
+        self.contents = Contents(db, self.urls)
+        self.sitemaps = Sitemaps(db, run.id, published.id if published else 0, self.now)
         self.frontier = Frontier(db, run, published)
+        self.queue = Queue(db)
+
+    def forget_for_resume(self) -> None:
+        self.answers.forget_for_resume()
+        self.sitemaps.forget_for_resume()

@@ -2,13 +2,12 @@
 
 import codecs
 import re
-from collections.abc import Mapping
 from functools import cache
 
 import webencodings
+from lxml import etree
 
 from crawlarr.web.media import declared_charset
-from crawlarr.web.targets import TargetParser
 
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -20,6 +19,7 @@ _WIDER_CODECS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
 _XML_DECLARATION = re.compile(rb"\s*+<\?xml[^>]{0,200}?encoding\s*+=\s*+[\"']([\w:.-]+)")
 # Browsers look at the first kilobyte, and start again if the parser meets a later declaration.
 _META_WINDOWS = (1024, 256 * 1024)
+_META_PARSER = etree.HTMLParser(encoding="iso-8859-1", huge_tree=True)
 
 
 def _lookup(label: str) -> str | None:
@@ -35,31 +35,17 @@ def _inline(label: str) -> str | None:
     return "windows-1252" if name == "x-user-defined" else name
 
 
-class _MetaFinder:
-    found: str | None = None
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag != "meta" or self.found:
-            return
-        if "charset" in attributes:
-            self.found = _inline(attributes["charset"])
-        elif attributes.get("http-equiv", "").strip().lower() == "content-type":
-            self.found = _inline(declared_charset(attributes.get("content", "")))
-
-    def close(self) -> None:
-        pass
-
-
-_META_PARSER = TargetParser(_MetaFinder, "iso-8859-1")
-
-
 def _from_meta(body: bytes) -> str | None:
-    _META_PARSER.target.found = None
     for size in _META_WINDOWS:
-        if b"charset" in (head := body[:size]).lower() and (
-            found := _META_PARSER.parse(head).found
-        ):
-            return found
+        if b"charset" not in (head := body[:size]).lower():
+            continue
+        root = etree.fromstring(head, _META_PARSER)
+        for meta in () if root is None else root.xpath("//meta"):
+            label = meta.get("charset")
+            if label is None and meta.get("http-equiv", "").strip().lower() == "content-type":
+                label = declared_charset(meta.get("content", ""))
+            if found := _inline(label or ""):
+                return found
     return None
 
 

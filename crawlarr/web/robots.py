@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 
 from crawlarr.web.patterns import Wildcard, comparable
 
+FORBIDDEN = "forbidden by robots.txt"
+
 _LINE = re.compile(r"(user[ _-]?agent|crawl[ _-]?delay|[a-z-]++)(?:\s*+:|\s|$)(.*)", re.I | re.A)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]+|\*(?=\s|$)")
 _SECONDS = re.compile(r"(?:\d{1,9}(?:[.,]\d*)?|\.\d+)(?![\d.])", re.ASCII)
@@ -27,6 +29,8 @@ _WIDE_MARKS = (
 
 @dataclass(frozen=True)
 class Robots:
+    """What one robots.txt says to one agent."""
+
     rules: tuple[tuple[Wildcard, bool], ...] = ()  # the deciding rule comes first
     crawl_delay: float = 0
     sitemaps: tuple[str, ...] = ()
@@ -40,6 +44,8 @@ class Robots:
 
 @dataclass
 class _Group:
+    """All lines that are meant for one agent."""
+
     named: bool = False
     rules: list[tuple[str, bool]] = field(default_factory=list)
     delay: float = 0

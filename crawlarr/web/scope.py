@@ -19,6 +19,8 @@ _BUTTON_QUERY = re.compile(
 
 
 class MatchType(StrEnum):
+    """How far from baseUrl the site reaches."""
+
     SAME_BASE = "SAME_BASE"
     SAME_HOST = "SAME_HOST"
     SAME_ORIGIN = "SAME_ORIGIN"
@@ -41,11 +43,14 @@ def _presses_a_button(path: str, query: str) -> bool:
 
 
 class Scope:
+    """The site's extent. It grows when baseUrl turns out to redirect within its domain."""
+
     def __init__(self, base_url: str, match_type: MatchType) -> None:
         self._base = split(base_url)
         self._match_type = match_type
         self._folder = comparable(base_folder(self._base.path))
         self._homes = {(self._base.host, self._base.port)}
+        self._is_on_https = self._base.scheme == "https"
 
     def is_same_site(self, url: Parts) -> bool:
         base = self._base.host
@@ -56,7 +61,13 @@ class Scope:
         return (url.host, url.port) in self._homes
 
     def adopt(self, url: Parts) -> None:
+        """Take a URL that baseUrl led to for the site's own."""
         self._homes.add((url.host, url.port))
+        self._is_on_https |= url.scheme == "https"
+
+    def may_get_credentials(self, url: Parts) -> bool:
+        """Once the site is known to be on https, its credentials never travel in the clear."""
+        return self.is_home(url) and (url.scheme == "https" or not self._is_on_https)
 
     def contains(self, url: Parts) -> bool:
         match self._match_type:
@@ -73,6 +84,8 @@ class Scope:
 
 
 class Filters:
+    """The settings `include`, `exclude` and `defaultExcludes`."""
+
     def __init__(self, include: Iterable[str], exclude: Iterable[str], defaults: bool) -> None:
         self._include = UrlPatterns(include)
         self._exclude = UrlPatterns(exclude)

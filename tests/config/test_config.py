@@ -6,7 +6,7 @@ from project import ROOT
 
 from crawlarr.config import template
 from crawlarr.config.loader import Sources, load
-from crawlarr.config.models import Site
+from crawlarr.config.models import Process, Site
 from crawlarr.errors import UsageError
 
 
@@ -36,7 +36,7 @@ def test_the_example_is_true_to_the_models():
 
 def test_every_key_is_in_the_manual():
     manual = (ROOT / "docs/reference/configuration.md").read_text()
-    assert [key for key in Site.keys() if f"`{key}`" not in manual] == []  # noqa: SIM118
+    assert [key for key in [*Site.keys(), *Process.keys()] if f"`{key}`" not in manual] == []
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,8 @@ def test_every_key_is_in_the_manual():
     ],
 )
 def test_values_as_people_type_them(read, line, field, value):
-    assert getattr(read(f"baseUrl: a.test\n{line}").sites[0], field) == value
+    config = read(f"baseUrl: a.test\n{line}")
+    assert (dict(config.sites[0]) | dict(config.process))[field] == value
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlarr import limits
-from crawlarr.extract import attributes
-from crawlarr.extract.page import Document, ReadOptions, link_texts, read_page
+from crawlarr.extract import attributes, facts
+from crawlarr.extract.dom import Document, ReadOptions
+from crawlarr.extract.page import link_texts, read_page
 from crawlarr.web import media
 
 
@@ -41,7 +42,7 @@ def links(body, **options):
 def test_labels_mean_what_they_do_in_a_browser(label, raw, title):
     body = b"<title>" + raw + b"</title><a href=/after></a>"
     for page in (read(body, charset=label), read(f"<meta charset='{label}'>".encode() + body)):
-        assert (page.title, page.links) == (title, ["http://a.test/after"])
+        assert (page.facts[facts.title], page.links) == (title, ["http://a.test/after"])
 
 
 @pytest.mark.parametrize(
@@ -66,11 +67,11 @@ def test_no_byte_in_any_charset_costs_a_link(name):
     ],
 )
 def test_where_the_charset_is_declared(body):
-    assert read(body).title == "é"
+    assert read(body).facts[facts.title] == "é"
 
 
 def test_a_page_cut_within_a_character_is_still_utf8():
-    assert read("<title>é</title>é".encode()[:-1], whole=False).title == "é"
+    assert read("<title>é</title>é".encode()[:-1], whole=False).facts[facts.title] == "é"
 
 
 @pytest.mark.parametrize(
@@ -123,15 +124,23 @@ def test_audit_facts():
         "'><header><h1>H<i>1</i></h1></header>"
         "<link rel=canonical href='c?utm_a=1'><meta name=robots content='NoIndex,follow'>"
     )
-    assert page[:5] == ("A\xa0b", "D", "H1", "http://a.test/d/c", True)
+    assert tuple(
+        page.facts[fact]
+        for fact in (facts.title, facts.description, facts.h1, facts.canonical, facts.noindex)
+    ) == ("A\xa0b", "D", "H1", "http://a.test/d/c", True)
     by_header = read("", link_header='</n>; rel=next, </c>; rel="canonical"', robots_header="none")
-    assert (by_header.canonical, by_header.noindex) == ("http://a.test/c", True)
-    assert not read("", robots_header="otherbot: noindex\nmax-image-preview: none").noindex
+    assert (by_header.facts[facts.canonical], by_header.facts[facts.noindex]) == (
+        "http://a.test/c",
+        True,
+    )
+    assert not read("", robots_header="otherbot: noindex\nmax-image-preview: none").facts[
+        facts.noindex
+    ]
 
 
 def test_main_text_leaves_out_what_surrounds_it():
     def text(body):
-        return read(body).text_hash
+        return read(body).facts[facts.text_hash]
 
     assert text("<title>1</title><nav>1</nav><p>Tea\n time<script>1</script>") == text(
         "<footer>2</footer>Tea time"
@@ -146,7 +155,7 @@ def test_caps_cut_and_say_so():
         f"<base href=/{'b' * 4000}/>" + "".join(f"<a href={n}></a>" for n in range(20_000))
     )
     assert "too many links" in multiplied.cut
-    assert read(f"<title>{'t' * 9000}").title == "t" * 1999 + "…"
+    assert read(f"<title>{'t' * 9000}").facts[facts.title] == "t" * 1999 + "…"
 
 
 @pytest.mark.parametrize(
@@ -249,9 +258,26 @@ def test_no_bytes_make_the_page_reader_raise(body, charset, coding):
     ],
 )
 def test_a_script_shell_is_told_from_a_small_page(body, is_shell):
-    assert read(body).shell is is_shell
+    assert read(body).facts[facts.shell] is is_shell
 
 
 def test_links_in_a_declared_shadow_root_count():
     body = "<p><template shadowrootmode=open><template><a href=/no></a></template><a href=/yes>"
     assert links(body) == ["/yes"]
+
+
+@pytest.mark.parametrize("filler", ["<div>" * 3000, "<b>x</b>" * 250_000], ids=["deep", "large"])
+def test_a_page_that_no_tree_could_hold_is_read_like_any_other(filler):
+    rest = (
+        "<meta name=robots content=noindex><script>'<a href=/no>'</script><h1>A &lt;b&gt;</h1>"
+        "<template><a href=/no></a></template>"
+        "<a href='/a?x=\"&amp;y'>One <i>link</i></a><img src=/i>"
+    )
+    page = read(f"<title>T &amp; U</title>{filler}{rest}", assets=True)
+    assert (page.links, page.cut) == (["http://a.test/a?x=%22&y", "http://a.test/i"], None)
+    assert link_texts(page.link_texts) == ["One link", ""]
+    assert [page.facts[f] for f in (facts.title, facts.h1, facts.noindex)] == [
+        "T & U",
+        "A <b>",
+        True,
+    ]

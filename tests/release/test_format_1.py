@@ -64,7 +64,7 @@ def test_a_reading_command_gives_the_same_answer_and_writes_nothing(project, que
     elif question.endswith("--csv"):
         assert_same_table(now, then)
     else:
-        assert_says_no_less(now, then)
+        assert_says_no_less(now, then.replace("(unmet)", "(unlinked)"))  # a plainer word
     assert (project.output / DATABASE).read_bytes() == before
 
 

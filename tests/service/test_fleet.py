@@ -99,7 +99,7 @@ def test_twenty_sites_survive_a_killed_and_a_frozen_worker(project, site, broker
 def test_a_worker_that_freezes_after_its_last_check_still_publishes_nothing(project, site, broker):
     site.routes |= chain("/", 2)
     config = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
-    lease = Lease(broker_of(config), config.label)
+    lease = Lease(broker_of(load(Sources(project.folder / "config.yaml")).process), config.label)
     assert lease.take()
 
     class Freezing(SharedCustody):
@@ -111,10 +111,10 @@ def test_a_worker_that_freezes_after_its_last_check_still_publishes_nothing(proj
                 start_worker(project)
                 project.command("run", "--fresh")
 
-    assert run_site(config, Control(custody=Freezing(config, lease))).state == "interrupted"
+    assert run_site(Freezing(config, lease), Control()).state == "interrupted"
     assert project.titles["/1"] == "Newer"
     assert project.json("status.json")["state"] == "published"
-    assert ("Newer",) in project.sql("SELECT title FROM contents")
+    assert ("Newer",) in project.sql("SELECT json_extract(facts, '$.title') FROM contents")
 
 
 def test_run_exits_as_it_would_locally_and_history_is_shared(project, site, broker):
@@ -218,7 +218,7 @@ def test_a_run_longer_than_its_lease_stays_with_its_worker(project, site, broker
     run = project.start("run")
     assert gate.reached.wait(60)
     project.command("run", exit=75)
-    broker_of(load(Sources(project.folder / "config.yaml")).sites[0]).call_worker("127.0.0.1")
+    broker_of(load(Sources(project.folder / "config.yaml")).process).call_worker("127.0.0.1")
     time.sleep(project.clock.real_seconds(LEASE_SECONDS + 5))
     gate.open.set()
     assert run.wait(60) == 0

@@ -1,10 +1,12 @@
 import random
 import sqlite3
+from contextlib import closing
 
 import pytest
 from loopback import page
 
-from crawlarr.store.database import open_database
+from crawlarr.errors import CrawlarrError
+from crawlarr.store.database import open_to_read, open_to_write
 from crawlarr.store.id_cache import IdCache, wide_hash
 from crawlarr.store.schema import MIGRATIONS
 from crawlarr.store.urls import Urls
@@ -26,18 +28,25 @@ def test_a_damaged_database_is_named(project):
     assert "crawlarr.db is damaged" in project.run(exit=1)
 
 
-def test_a_migration_keeps_the_data_and_a_failed_one_changes_nothing(project):
+def test_a_reader_cannot_write(project):
     project.run({"/": page()})
-    state, added = project.output / ".crawlarr", "ALTER TABLE urls ADD COLUMN note TEXT"
     with (
-        pytest.raises(sqlite3.OperationalError),
-        open_database(state, [*MIGRATIONS, f"{added}; NONSENSE"]),
+        pytest.raises(CrawlarrError, match="readonly"),
+        open_to_read(project.output / ".crawlarr") as db,
     ):
-        pass
-    assert project.sql("PRAGMA user_version") == [(len(MIGRATIONS),)]
-    with open_database(state, [*MIGRATIONS, added]) as db:
-        assert db.one("SELECT url, note FROM urls") == (project.config["baseUrl"], None)
-    assert project.sql("PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+        db.connection.execute("DELETE FROM runs")
+
+
+def test_a_migration_that_fails_at_its_last_step_changes_nothing(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "crawlarr.db")) as old:
+        old.executescript(
+            f"{MIGRATIONS[0]}; CREATE TABLE new_contents (id); PRAGMA user_version = 1"
+        )
+        before = list(old.iterdump())
+        with pytest.raises(sqlite3.OperationalError), open_to_write(tmp_path):
+            pass
+        assert list(old.iterdump()) == before
+        assert old.execute("PRAGMA user_version").fetchone() == (1,)
 
 
 def test_pruning_drops_what_no_kept_run_needs_and_reuses_its_ids(project):
@@ -53,7 +62,7 @@ def test_pruning_drops_what_no_kept_run_needs_and_reuses_its_ids(project):
 
 def test_a_url_keeps_its_id_while_the_cache_fills_and_grows(tmp_path):
     chance, given = random.Random(1), {}
-    with open_database(tmp_path) as db:
+    with open_to_write(tmp_path) as db:
         ids = Urls(db)
         for _ in range(2000):
             texts = [f"http://a.test/{chance.randrange(60_000)}" for _ in range(50)]

@@ -6,8 +6,6 @@ from importlib import import_module
 
 import crawlarr
 
-# A worker takes its name from its process id on import, so each must import the fleet itself.
-LEFT_OUT = {"__main__", "fleet"}
 IMPORTED_ON_USE = (
     "apprise dramatiq.brokers.redis encodings.idna publicsuffixlist rich.status tzlocal uvloop"
 )
@@ -15,6 +13,6 @@ IMPORTED_ON_USE = (
 for name in ("launcher", *IMPORTED_ON_USE.split()):
     import_module(name)
 for module in pkgutil.walk_packages(crawlarr.__path__, "crawlarr."):
-    if LEFT_OUT.isdisjoint(module.name.split(".")):
+    if module.name != "crawlarr.__main__":
         import_module(module.name)
 gc.freeze()  # a collection in a child would copy every page

@@ -18,7 +18,7 @@ from launcher import WARNINGS, FastClock, Forked
 
 from crawlarr import clock
 from crawlarr.config.loader import Sources, load
-from crawlarr.run import Control, run_site
+from crawlarr.run import Control, Custody, run_site
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [str(Path(sys.executable).parent / "crawlarr")]
@@ -51,7 +51,7 @@ def run_in_process(project, fresh=False, **settings):
     site = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
     clock.install(project.clock)
     try:
-        outcome = run_site(site, Control(fresh))
+        outcome = run_site(Custody(site), Control(fresh))
     finally:
         clock.install(clock.Clock())
     assert outcome.state == "published", outcome.message

@@ -4,38 +4,70 @@ Playwright is an extra, and slow to import. It is imported for the first page th
 that `auto` costs a static site nothing.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from aiohttp import CookieJar
+from aiohttp.abc import AbstractCookieJar
 
 from crawlarr.config.models import Site
-from crawlarr.extract.page import Document, Page
+from crawlarr.extract import facts
+from crawlarr.extract.dom import Document
+from crawlarr.extract.facts import Facts
+from crawlarr.extract.page import Page
+from crawlarr.fetch.reading import PageReader, Reading
 from crawlarr.fetch.render.loader import Loader
-from crawlarr.fetch.transport import Rendered, Response
-from crawlarr.model.progress import Progress
+from crawlarr.fetch.transport import Response
+from crawlarr.model.warnings import Warnings
 from crawlarr.web.scope import Scope
 
 if TYPE_CHECKING:
     from crawlarr.fetch.render.renderer import Renderer
 
 
-class Rendering:
+class RenderingReader:
+    """The PageReader that reads a page's DOM once its scripts have run."""
+
     def __init__(
-        self, site: Site, loader: Loader, scope: Scope, cookies: CookieJar, progress: Progress
+        self,
+        site: Site,
+        plain: PageReader,
+        loader: Loader,
+        scope: Scope,
+        cookies: AbstractCookieJar,
+        warnings: Warnings,
     ) -> None:
-        self._mode, self._parts = site.render, (site, loader, scope, cookies, progress)
+        self._plain, self._always = plain, site.render == "always"
+        self._renderer_arguments = (site, loader, scope, cookies, warnings)
         self._renderer: Renderer | None = None
 
-    def is_wanted_for(self, page: Page) -> bool:
-        return self._mode == "always" or (self._mode == "auto" and page.shell)
-
-    async def render(self, response: Response, document: Document) -> Rendered:
-        if self._renderer is None:
-            from crawlarr.fetch.render.renderer import Renderer
-
-            self._renderer = Renderer(*self._parts)
-        return await self._renderer.render(response, document)
+    async def read(self, response: Response, document: Document) -> Reading:
+        reading = await self._plain.read(response, document)
+        served = reading.page
+        if not (self._always or served.facts[facts.shell]):
+            return reading
+        rendered = await self._started().render(response, document)
+        reading = Reading(served, is_rendered=True, error=rendered.error, again=rendered.again)
+        if rendered.document is None:
+            return reading
+        page = (await self._plain.read(response, rendered.document)).page
+        if served.facts[facts.shell] and set(page.links) <= set(served.links):
+            reading = replace(reading, error=rendered.error or rendered.denial)
+            if _shows_the_same(page, served):
+                page = page._replace(facts=Facts({**page.facts.values, facts.shell.name: True}))
+        return replace(reading, page=page._replace(size=served.size, damage=served.damage))
 
     async def close(self) -> None:
         if self._renderer:
             await self._renderer.close()
+        await self._plain.close()
+
+    def _started(self) -> "Renderer":
+        if self._renderer is None:
+            from crawlarr.fetch.render.renderer import Renderer
+
+            self._renderer = Renderer(*self._renderer_arguments)
+        return self._renderer
+
+
+def _shows_the_same(one: Page, other: Page) -> bool:
+    return all(one.facts[fact] == other.facts[fact] for fact in (facts.title, facts.text_hash))

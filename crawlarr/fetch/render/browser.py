@@ -35,6 +35,8 @@ _spawning = threading.Lock()  # uvloop cannot start processes from several threa
 
 
 class Browser:
+    """Hands out browser contexts, and starts Chromium anew when it is worn or dead."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._tabs = asyncio.Semaphore(min(site.concurrency, limits.TABS))

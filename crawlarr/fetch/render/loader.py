@@ -18,6 +18,8 @@ from crawlarr.web.codings import Decoded
 
 @dataclass(frozen=True)
 class Resource:
+    """A response with its body decoded, as the browser gets it."""
+
     response: Response
     body: bytes = b""
     error: str | None = None  # why the browser cannot have it
@@ -31,6 +33,8 @@ def unpacked(response: Response, limit: int) -> Resource:
 
 
 class Loader:
+    """Loads for the browser, and keeps what pages have in common."""
+
     def __init__(self, client: Client, origins: Origins) -> None:
         self._client, self._origins = client, origins
         self._shared: OrderedDict[str, Resource] = OrderedDict()

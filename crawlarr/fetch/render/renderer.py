@@ -1,31 +1,49 @@
 """The second way to get a page: from its HTML as served to its DOM once the scripts have run."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from aiohttp import CookieJar
+from aiohttp.abc import AbstractCookieJar
 from multidict import CIMultiDict, CIMultiDictProxy
 from playwright import async_api as playwright
 from yarl import URL
 
 from crawlarr.config.models import Site
-from crawlarr.extract.page import Document
+from crawlarr.extract.dom import Document
 from crawlarr.fetch.render.browser import Browser
 from crawlarr.fetch.render.loader import Loader, Resource, unpacked
 from crawlarr.fetch.render.tab import Tab, UnreadableTabError
-from crawlarr.fetch.transport import Fault, Rendered, Response
-from crawlarr.model.progress import Progress
+from crawlarr.fetch.transport import Response
+from crawlarr.model.enums import Problem
+from crawlarr.model.warnings import Warnings
 from crawlarr.web import charset, urls
 from crawlarr.web.scope import Scope
 
-_REFUSED = (Fault.FORBIDDEN, Fault.PRIVATE)
+_REFUSED = (Problem.FORBIDDEN, Problem.PRIVATE)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A page's settled DOM, if the browser got that far."""
+
+    document: Document | None
+    error: str | None = None
+    again: bool = False
+    denial: str | None = None  # the error, if the page turns out to have needed what gave a 4xx
 
 
 class Renderer:
+    """Renders a site's pages, each in a tab of its own."""
+
     def __init__(
-        self, site: Site, loader: Loader, scope: Scope, cookies: CookieJar, progress: Progress
+        self,
+        site: Site,
+        loader: Loader,
+        scope: Scope,
+        cookies: AbstractCookieJar,
+        warnings: Warnings,
     ) -> None:
         self._site, self._loader, self._scope = site, loader, scope
-        self._cookies, self._progress = cookies, progress
+        self._cookies, self._warnings = cookies, warnings
         self._browser = Browser(site)
         self._denials_told: set[tuple[str, str]] = set()
         self.close = self._browser.close
@@ -47,7 +65,7 @@ class Renderer:
                 body=[dom], codings="", charset="utf-8", query_codec=query_codec
             )
             return self._judge(tab, settled)
-        self._progress.warn(
+        self._warnings.add(
             "The browser failed on some pages, which were read as served; see Error in pages.csv."
         )
         return Rendered(None, "not rendered: the browser failed on it", again=True)
@@ -78,9 +96,9 @@ class Renderer:
         problem, again, denial = tab.unsettled, False, None
         for failed in sorted(tab.failed, key=lambda each: each.response.url):
             response, url = failed.response, urls.split(failed.response.url)
-            cause = failed.error or response.problem
-            if response.fault in _REFUSED or not self._scope.is_same_site(url):
-                self._progress.warn(
+            cause = failed.error or response.cause
+            if response.problem in _REFUSED or not self._scope.is_same_site(url):
+                self._warnings.add(
                     f"Pages were rendered without something from {url.origin}: {cause}."
                 )
             elif not (failed.error or response.may_pass):
@@ -88,7 +106,7 @@ class Renderer:
                 denial = denial or f"rendered in part: {url.origin}{url.path} failed ({cause})"
                 if (url.origin, cause) not in self._denials_told:
                     self._denials_told.add((url.origin, cause))
-                    self._progress.warn(
+                    self._warnings.add(
                         f"Pages were rendered without what gave {cause}, such as "
                         f"{url.origin}{url.path}."
                     )

@@ -42,10 +42,12 @@ Event = dict[str, Any]
 
 
 class UnreadableTabError(Exception):
-    pass
+    """The page left no DOM to read."""
 
 
 class Tab:
+    """One page being rendered."""
+
     def __init__(self, site: Site, loader: Loader, document: Resource) -> None:
         self._site, self._loader = site, loader
         self._document: Resource | None = document

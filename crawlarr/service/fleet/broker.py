@@ -1,7 +1,6 @@
 """All that the fleet keeps in Redis: tickets, leases, outcomes, workers and the queue."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,8 +13,9 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from crawlarr import clock
-from crawlarr.config.models import Site
+from crawlarr.config.models import Process, Site
 from crawlarr.errors import CrawlarrError
+from crawlarr.model.progress import Progress
 from crawlarr.run import Outcome
 
 LEASE_SECONDS = 15
@@ -23,7 +23,7 @@ RENEW_SECONDS = 1
 QUEUE = ACTOR = "sites"
 _NAMESPACE = "crawlarr"
 _OUTCOME_SECONDS = 3600
-_OUTCOME = TypeAdapter(Outcome)
+_OUTCOME, _PROGRESS = TypeAdapter(Outcome), TypeAdapter(Progress)
 
 # In each script, KEYS are a site's ticket, its lease, and a ticket's outcome.
 _OPEN = """
@@ -66,6 +66,8 @@ return redis.call('hincrby', KEYS[1], 'starts', 1)
 
 @dataclass(frozen=True)
 class Ticket:
+    """The wish that a site be run."""
+
     id: str
     base: str  # a hash of the caller's baseUrl
     fresh_at: float  # when --fresh was asked for, or 0
@@ -78,8 +80,10 @@ class Ticket:
 
 @dataclass(frozen=True)
 class Holder:
+    """The worker that has a site's lease."""
+
     worker: str
-    progress: dict[str, Any]
+    progress: Progress
     is_renewing: bool
 
 
@@ -94,7 +98,7 @@ class Sight:
 
 
 class Broker:
-    """Any method may raise RedisError."""
+    """The fleet's Redis. Any method may raise RedisError."""
 
     def __init__(self, url: str) -> None:
         pool = redis.BlockingConnectionPool.from_url(
@@ -123,7 +127,7 @@ class Broker:
             .hgetall(key("lease", site))
             .pttl(key("lease", site))
             .get(key("outcome", ticket))
-            .llen(key(QUEUE))
+            .llen(key(QUEUE))  # Dramatiq's own count includes the messages being worked on
             .execute()
         )
         found = holder = None
@@ -137,7 +141,9 @@ class Broker:
             )
         if lease:
             renewing = left > _milliseconds(LEASE_SECONDS - 3 * RENEW_SECONDS)
-            holder = Holder(lease[b"worker"].decode(), json.loads(lease[b"progress"]), renewing)
+            holder = Holder(
+                lease[b"worker"].decode(), _PROGRESS.validate_json(lease[b"progress"]), renewing
+            )
         return Sight(found, holder, outcome and _OUTCOME.validate_json(outcome), not queued)
 
     def open(self, site: Site, ticket: str, fresh_at: float) -> tuple[str, bool]:
@@ -154,11 +160,9 @@ class Broker:
     def note_outcome(self, site: str, ticket: str, outcome: Outcome) -> None:
         self._run(_MARK, site, ticket, "outcome", _OUTCOME.dump_json(outcome))
 
-    def hold(
-        self, site: str, token: str, worker: str, progress: dict[str, Any], ticket: str
-    ) -> bool:
+    def hold(self, site: str, token: str, worker: str, progress: Progress, ticket: str) -> bool:
         """Take or renew the lease. False when another has it."""
-        told, lasts = json.dumps(progress), _milliseconds(LEASE_SECONDS)
+        told, lasts = _PROGRESS.dump_json(progress), _milliseconds(LEASE_SECONDS)
         return bool(self._run(_HOLD, site, token, worker, told, lasts, ticket))
 
     def count_start(self, site: str) -> int:
@@ -197,10 +201,10 @@ def key(*parts: str) -> str:
 _broker_at = cache(Broker)
 
 
-def broker_of(site: Site) -> Broker:
-    assert site.broker
+def broker_of(process: Process) -> Broker:
+    assert process.broker
     try:
-        return _broker_at(site.broker.get_secret_value())
+        return _broker_at(process.broker.get_secret_value())
     except (ValueError, TypeError):
         raise CrawlarrError("broker: the options after its `?` are not valid") from None
 

@@ -15,12 +15,14 @@ from pathlib import Path
 
 import structlog
 
+from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError, StoppedError
-from crawlarr.run.custody import LEASE_PREFIX, Custody
+from crawlarr.run import Custody
+from crawlarr.service.fleet.folders import LEASE_PREFIX
 from crawlarr.service.fleet.lease import Lease
 from crawlarr.store.copies import local_copy, snapshot
-from crawlarr.store.database import FILE_NAME, Database, open_database
+from crawlarr.store.database import FILE_NAME, Database, open_to_write
 from crawlarr.store.lock import locked
 
 log = structlog.get_logger()
@@ -30,23 +32,25 @@ _REST_FACTOR = 20  # a large database is copied less often
 
 
 class SharedCustody(Custody):
+    """A worker's Custody. It works on a local copy of the database."""
+
     def __init__(self, site: Site, lease: Lease) -> None:
         super().__init__(site)
         self._lease = lease
-        self.workbench = site.output_dir / f"{LEASE_PREFIX}{lease.token}"
-        self._state_bench = site.state_path / self.workbench.name
+        self.scratch = site.output_dir / f"{LEASE_PREFIX}{lease.token}"
+        self._state_scratch = site.state_path / self.scratch.name
 
     @contextmanager
     def hold(self) -> Iterator[None]:
         with ExitStack() as held:
             # The lock shows a run without `broker`. It is not kept: a frozen worker never lets go.
-            with self._locked():
-                for bench in (self.workbench, self._state_bench):
-                    held.callback(shutil.rmtree, bench, ignore_errors=True)
-                    _displace_others(bench)
-                held.enter_context(locked(self._state_bench))
+            with super().hold():
+                for scratch in (self.scratch, self._state_scratch):
+                    held.callback(shutil.rmtree, scratch, ignore_errors=True)
+                    _displace_others(scratch)
+                held.enter_context(locked(self._state_scratch))
                 if (self.site.state_path / f"{FILE_NAME}-wal").exists():
-                    with open_database(self.site.state_path):
+                    with open_to_write(self.site.state_path):
                         pass  # closing folds in the log that such a run left
             yield
 
@@ -59,7 +63,7 @@ class SharedCustody(Custody):
             ended = threading.Event()
             copier = threading.Thread(target=self._keep_copying, args=(local, ended), daemon=True)
             try:
-                with open_database(local) as db:
+                with open_to_write(local) as db:
                     copier.start()
                     yield db
             except CrawlarrError:
@@ -73,7 +77,7 @@ class SharedCustody(Custody):
 
     def _keep_copying(self, local: Path, ended: threading.Event) -> None:
         took = 0.0
-        while not ended.wait(max(_COPY_SECONDS, _REST_FACTOR * took)):
+        while not ended.wait(max(clock.real_seconds(_COPY_SECONDS), _REST_FACTOR * took)):
             started = time.monotonic()
             try:
                 self._share(snapshot(local))
@@ -85,7 +89,7 @@ class SharedCustody(Custody):
         return None
 
     def _share(self, database: Path) -> None:
-        aside = self._state_bench / FILE_NAME
+        aside = self._state_scratch / FILE_NAME
         try:
             with database.open("rb") as source, aside.open("wb") as target:
                 shutil.copyfileobj(source, target, 1 << 20)
@@ -93,8 +97,8 @@ class SharedCustody(Custody):
                 os.fsync(target.fileno())
             aside.replace(self.site.state_path / FILE_NAME)
         except OSError as error:
-            if not self._state_bench.exists():
-                self._lease.lost = True
+            if not self._state_scratch.exists():
+                self._lease.give_up()
                 raise StoppedError from None
             raise CrawlarrError(
                 f"cannot copy the database to {self.site.state_path}: {error.strerror}. Free some "
@@ -102,14 +106,14 @@ class SharedCustody(Custody):
             ) from None
 
 
-def _displace_others(bench: Path) -> None:
+def _displace_others(scratch: Path) -> None:
     try:
-        bench.mkdir()
-        for other in bench.parent.glob(f"{LEASE_PREFIX}*"):
-            if other != bench:
+        scratch.mkdir()
+        for other in scratch.parent.glob(f"{LEASE_PREFIX}*"):
+            if other != scratch:
                 with suppress(FileNotFoundError):
-                    shutil.rmtree(other.rename(bench / other.name), ignore_errors=True)
+                    shutil.rmtree(other.rename(scratch / other.name), ignore_errors=True)
     except OSError as error:
         raise CrawlarrError(
-            f"cannot write to {bench.parent}: {error.strerror}. Run all workers as one user"
+            f"cannot write to {scratch.parent}: {error.strerror}. Run all workers as one user"
         ) from None

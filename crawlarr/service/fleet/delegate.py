@@ -3,20 +3,19 @@
 import threading
 import time
 import uuid
-from contextlib import suppress
 
 import structlog
 from redis import RedisError
 
 from crawlarr import clock
 from crawlarr.config.models import Site
-from crawlarr.errors import BusyError, CrawlarrError, StoppedError
+from crawlarr.errors import BusyError
+from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Progress
 from crawlarr.reports.status import read_status
-from crawlarr.run import INTERRUPTED, Control, Outcome, accept_held, record_failure
+from crawlarr.run import INTERRUPTED, Control, Outcome, record_failure
 from crawlarr.service import notify
-from crawlarr.service.fleet.broker import RENEW_SECONDS, Broker, Sight, broker_of, unreachable
-from crawlarr.service.fleet.custody import SharedCustody
-from crawlarr.service.fleet.lease import Lease
+from crawlarr.service.fleet.broker import RENEW_SECONDS, Broker, Sight, unreachable
 
 log = structlog.get_logger()
 
@@ -26,39 +25,9 @@ _REMIND_SECONDS = 60
 _warned_at: dict[str, float] = {}
 
 
-def check_broker(site: Site) -> None:
-    try:
-        broker_of(site).redis.ping()
-    except RedisError as error:
-        raise CrawlarrError(unreachable(error)) from None
+class Delegation:
+    """One site, from its ticket to its outcome."""
 
-
-def delegate(site: Site, control: Control) -> Outcome:
-    try:
-        return _Wait(broker_of(site), site, control).outcome()
-    except RedisError as error:
-        return Outcome("failed", 1, unreachable(error))
-
-
-def accept_shared(site: Site) -> Outcome | None:
-    lease = Lease(broker_of(site), site.label)
-    try:
-        if not lease.take():
-            raise BusyError
-    except RedisError as error:
-        raise CrawlarrError(unreachable(error)) from None
-    try:
-        return accept_held(SharedCustody(site, lease))
-    except StoppedError:
-        raise CrawlarrError(
-            "the site's lease was lost; see `crawlarr status`, and try again"
-        ) from None
-    finally:
-        with suppress(RedisError):
-            lease.release()
-
-
-class _Wait:
     def __init__(self, broker: Broker, site: Site, control: Control) -> None:
         self._broker, self._site, self._control = broker, site, control
         self._ticket, self._worker = uuid.uuid4().hex, ""
@@ -70,13 +39,13 @@ class _Wait:
         sight = broker.look(label)
         ending = sight.ticket and sight.ticket.withdrawn
         if sight.holder and sight.holder.is_renewing and not ending:
-            return Outcome("busy", BusyError.exit_code, str(BusyError()))
+            return Outcome.of_error(BusyError())
         self._ticket, is_new = broker.open(self._site, self._ticket, self._fresh_at)
         if is_new:
             broker.call_worker(label)
         log.info("waiting for a worker" if is_new else "it is waiting for a worker already")
         while not control.stop.wait(max(0.1, threading.active_count() / _LOOKS_A_SECOND)):
-            control.progress.beat = time.monotonic()
+            control.monitor.show_life()
             try:
                 sight = broker.look(label, self._ticket)
                 if sight.outcome:
@@ -94,15 +63,15 @@ class _Wait:
         return INTERRUPTED
 
     def _follow(self, sight: Sight) -> None:
-        now, label, progress = time.monotonic(), self._site.label, self._control.progress
+        now, label = time.monotonic(), self._site.label
         patience = clock.real_seconds(_ORPHAN_SECONDS)
         if holder := sight.holder:
             if holder.worker != self._worker:
                 log.info("running", worker=holder.worker)
-                self._worker, progress.started = holder.worker, now
-            vars(progress).update(holder.progress)
+                self._worker = holder.worker
+            self._control.monitor.show(holder.progress)
         else:
-            progress.stage = "waiting"
+            self._control.monitor.show(Progress())
             if now - self._asked_for_workers_at > 2 * patience:
                 self._asked_for_workers_at = now
                 if not self._broker.workers():
@@ -117,9 +86,10 @@ class _Wait:
             self._cared_for_at = now
 
     def _received(self, outcome: Outcome) -> Outcome:
-        for warning in outcome.summary.get("warnings", ()):
+        for warning in outcome.summary.warnings if outcome.summary else ():
             log.warning(warning)
-        if outcome.status is None and outcome.state == "failed":  # the worker did not know the site
+        # Without a status, the worker did not know the site.
+        if outcome.status is None and outcome.state is RunState.FAILED:
             outcome = record_failure(self._site, outcome)
             notify.announce(self._site, outcome, self._control.stop)
         saved, told = read_status(self._site.output_dir), outcome.status

@@ -11,20 +11,23 @@ from redis import RedisError
 
 from crawlarr import clock
 from crawlarr.errors import StoppedError
-from crawlarr.model.progress import Progress
+from crawlarr.model.progress import Monitor
 from crawlarr.run import Outcome
 from crawlarr.service.fleet.broker import LEASE_SECONDS, RENEW_SECONDS, Broker
 
-WORKER_NAME = f"{socket.gethostname()}:{os.getpid()}"
-_TOLD = ("stage", "hop", "done", "queued", "errors")
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 class Lease:
+    """One worker's hold on one site."""
+
     def __init__(self, broker: Broker, site: str) -> None:
         self._broker, self._site = broker, site
         self.ticket = ""
         self.token = uuid.uuid4().hex
-        self.stop, self.progress = threading.Event(), Progress()
+        self.stop, self.monitor = threading.Event(), Monitor()
         self.lost = False
         self._good_until = float("inf")
         self._ended = threading.Event()
@@ -44,6 +47,10 @@ class Lease:
             time.sleep(0.2)
         raise StoppedError
 
+    def give_up(self) -> None:
+        """For when another worker has shown that the site is now its own."""
+        self.lost = True
+
     def release(self, outcome: Outcome | None = None) -> None:
         self._ended.set()
         self._keeper.join()
@@ -51,8 +58,8 @@ class Lease:
 
     def _renew(self) -> bool:
         asked_at = time.monotonic()
-        progress = {name: getattr(self.progress, name) for name in _TOLD}
-        if self._broker.hold(self._site, self.token, WORKER_NAME, progress, self.ticket):
+        progress = self.monitor.progress
+        if self._broker.hold(self._site, self.token, worker_name(), progress, self.ticket):
             self._good_until = asked_at + clock.real_seconds(LEASE_SECONDS)
         else:
             self.lost = True

@@ -1,32 +1,24 @@
 """What `crawlarr status` adds for a fleet."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from redis import RedisError
-
-from crawlarr.config.models import Site
-from crawlarr.service.fleet.broker import broker_of, unreachable
+from crawlarr.model.progress import Stage
+from crawlarr.model.summary import JsonModel
 
 
-def overview(sites: Sequence[Site]) -> dict[str, Any]:
-    broker = broker_of(sites[0])
-    try:
-        workers = broker.workers()
-        sights = {site.label: broker.look(site.label) for site in sites}
-    except RedisError as error:
-        return {"error": unreachable(error), "workers": [], "running": {}, "waiting": []}
-    return {
-        "error": None,
-        "workers": workers,
-        "running": {
-            label: {"worker": sight.holder.worker, **sight.holder.progress}
-            for label, sight in sights.items()
-            if sight.holder
-        },
-        "waiting": [
-            label
-            for label, sight in sights.items()
-            if sight.ticket and not (sight.holder or sight.ticket.withdrawn)
-        ],
-    }
+class RunningSite(JsonModel):
+    """A run on a worker, and its progress."""
+
+    worker: str
+    stage: Stage
+    hop: int
+    done: int
+    queued: int
+    errors: int
+
+
+class Overview(JsonModel):
+    """The workers, and the sites that run or wait."""
+
+    error: str | None = None
+    workers: list[str] = []
+    running: dict[str, RunningSite] = {}
+    waiting: list[str] = []

@@ -24,6 +24,8 @@ _WHILE_DOWN = 0.5
 
 
 class SharedPaces:
+    """The fleet's Paces."""
+
     def __init__(self, broker: Broker) -> None:
         self._script = broker.redis.register_script(_CLAIM)
 

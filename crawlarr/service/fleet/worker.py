@@ -3,7 +3,6 @@
 import gc
 import threading
 from contextlib import suppress
-from functools import partial
 from typing import NoReturn
 
 import dramatiq
@@ -13,7 +12,8 @@ from redis import RedisError
 from crawlarr import clock, logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Site
-from crawlarr.errors import CrawlarrError
+from crawlarr.errors import CrawlarrError, UsageError
+from crawlarr.model.enums import RunState
 from crawlarr.run import Control, Outcome, run_site
 from crawlarr.service import notify, systemd
 from crawlarr.service.fleet.broker import (
@@ -25,7 +25,7 @@ from crawlarr.service.fleet.broker import (
     unreachable,
 )
 from crawlarr.service.fleet.custody import SharedCustody
-from crawlarr.service.fleet.lease import WORKER_NAME, Lease
+from crawlarr.service.fleet.lease import Lease, worker_name
 from crawlarr.service.fleet.paces import SharedPaces
 from crawlarr.service.jobs import logged_run
 from crawlarr.service.signals import Signals
@@ -48,6 +48,8 @@ class _Refused(SharedCustody):
 
 
 class Worker:
+    """A process that runs the sites that it is sent."""
+
     def __init__(self, sources: Sources, config: Config, signals: Signals) -> None:
         self._sources, self._config, self._signals = sources, config, signals
         self._broker = broker_of(config.process)
@@ -59,9 +61,9 @@ class Worker:
     def serve(self, sites_at_once: int) -> None:
         with local_folder():
             pass  # better to learn now that there is none
-        broker = self._broker.queue
-        dramatiq.actor(actor_name=ACTOR, queue_name=QUEUE, broker=broker)(self._take)
-        engine = dramatiq.Worker(broker, worker_threads=sites_at_once, worker_timeout=_POLL_MS)
+        queue = self._broker.queue
+        dramatiq.actor(actor_name=ACTOR, queue_name=QUEUE, broker=queue)(self._on_message)
+        engine = dramatiq.Worker(queue, worker_threads=sites_at_once, worker_timeout=_POLL_MS)
         engine.queue_prefetch = sites_at_once  # more would keep sites from idle workers
         engine.start()
         systemd.tell("READY=1")
@@ -73,23 +75,26 @@ class Worker:
             lease.stop.set()
         with suppress(RedisError):
             engine.stop()
-            self._broker.hide_worker(WORKER_NAME)
+            self._broker.hide_worker(worker_name())
         log.info("stopped")
 
     def _show_life(self) -> None:
         was_connected, self._connected = self._connected, False
         try:
-            self._broker.show_worker(WORKER_NAME)
+            self._broker.show_worker(worker_name())
         except RedisError as error:
             if was_connected is not False:
                 log.error(f"{unreachable(error)}. Waiting for it.")
             return
         self._connected = True
         if not was_connected:
-            log.info("ready for sites", worker=WORKER_NAME)
+            log.info("ready for sites", worker=worker_name())
+
+    def _on_message(self, label: str) -> None:
+        with suppress(RedisError):  # whoever waits for the site sends it again
+            self._take(label)
 
     def _take(self, label: str) -> None:
-        """If Redis fails here, whoever waits for the site sends it again."""
         if not (ticket := self._broker.look(label).ticket):
             return
         if not (lease := Lease(self._broker, label)).take():
@@ -110,33 +115,33 @@ class Worker:
     def _run(self, label: str, ticket: Ticket, lease: Lease) -> Outcome | None:
         site = self._site(label)
         if not (site and ticket.is_for(site)):
+            mismatch = "another baseUrl for" if site else "no site"
             message = (
-                f"worker {WORKER_NAME} has {'another baseUrl for' if site else 'no site'} {label}. "
+                f"worker {worker_name()} has {mismatch} {label}. "
                 "Give all machines one config file, and see its log for faults in that"
             )
             log.error(message)
-            return Outcome("failed", 2, message)
+            return Outcome.of_error(UsageError(message))
         kind = _Refused if self._broker.count_start(label) > _MOST_STARTS else SharedCustody
         control = Control(
-            bool(ticket.fresh_at),
-            lease.stop,
-            self._paces,
-            lease.progress,
-            kind(site, lease),
-            ticket.fresh_at,
+            fresh=bool(ticket.fresh_at),
+            stop=lease.stop,
+            paces=self._paces,
+            monitor=lease.monitor,
+            fresh_at=ticket.fresh_at,
         )
-        outcome = logged_run(site, control, partial(self._attend, ticket))
-        if outcome.state != "interrupted":
+        outcome = logged_run(site, lambda: self._run_and_tell(ticket, kind(site, lease), control))
+        if outcome.state is not RunState.INTERRUPTED:
             return outcome
         if lease.lost:
             with logs.for_site(site.name, site.debug):
                 log.warning("The lease was lost, so this worker leaves the site to another.")
         return None
 
-    def _attend(self, ticket: Ticket, site: Site, control: Control) -> Outcome:
+    def _run_and_tell(self, ticket: Ticket, custody: SharedCustody, control: Control) -> Outcome:
         """If it dies over the messages, the next worker sends them without a second run."""
-        outcome = ticket.outcome or run_site(site, control)
-        if outcome.state != "interrupted":
+        site, outcome = custody.site, ticket.outcome or run_site(custody, control)
+        if outcome.state is not RunState.INTERRUPTED:
             with suppress(RedisError):
                 self._broker.note_outcome(site.label, ticket.id, outcome)
         notify.announce(site, outcome, control.stop)

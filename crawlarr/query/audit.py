@@ -5,22 +5,29 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawlarr import limits
-from crawlarr.store.results import CONTENT, IN_URL_ORDER, INDEXABLE, Results, url_of
+from crawlarr.extract import facts
+from crawlarr.model.enums import Verdict
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
 from crawlarr.store.runs import Runs
 
 ROWS = 200
 _EXAMPLES = 5
-_URL = url_of("s.url")
+_URL, _TITLE = url_of("s.url"), fact(facts.title)
 
 
 class Finding(NamedTuple):
+    """How many there are, and the first."""
+
     total: int
     rows: list[Any]
 
 
 class Audit:
-    def __init__(self, results: Results) -> None:
-        self._db = results.db
+    """What the report says of one run."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._db = snapshot, snapshot.db
 
     def _find(self, query: str, order: str = "1") -> Finding:
         total = self._db.value(f"SELECT count(*) FROM ({query})")
@@ -29,24 +36,12 @@ class Audit:
         )
         return Finding(total, rows)
 
-    def _pages(self, condition: str, detail: str = "title") -> Finding:
-        return self._find(f"SELECT {_URL}, {detail} FROM state s {CONTENT} WHERE {condition}")
+    def _pages(self, condition: str, detail: str = _TITLE) -> Finding:
+        return self._find(f"SELECT {_URL}, {detail} FROM state s WHERE {condition}")
 
-    def broken_links(self, verdict: str) -> Finding:
-        """The most linked first: URL, status, error, since, how many pages link to it, and some."""
-        found = self._find(
-            f"SELECT {url_of('t.url')}, t.status, t.error, t.since, s.inlinks, t.url"
-            f" FROM trouble t JOIN state s ON s.url = t.url WHERE t.verdict = '{verdict}'",
-            "5 DESC, 1",
-        )
-        places: dict[int, list[tuple[str, str]]] = {row[-1]: [] for row in found.rows}
-        for url, page, text in self._db.execute(
-            f"SELECT b.url, {url_of('page')}, text FROM broken b"
-            f" WHERE b.url IN ({', '.join(map(str, places))}) ORDER BY 2"
-        ):
-            if len(places[url]) < _EXAMPLES:
-                places[url].append((page, text))
-        return Finding(found.total, [(*row[:-1], places[row[-1]]) for row in found.rows])
+    def broken_links(self, verdict: Verdict) -> Finding:
+        links = self._snapshot.broken_links
+        return Finding(links.count(verdict), links.most_linked(verdict, ROWS, _EXAMPLES))
 
     def has_sitemap(self) -> bool:
         return self._db.one("SELECT 1 FROM state WHERE in_sitemap") is not None
@@ -55,29 +50,31 @@ class Audit:
         return self._pages("in_sitemap AND listed AND clicks IS NULL")
 
     def dead_entries(self) -> Finding:
-        return self._pages("in_sitemap AND reason IS NULL AND verdict = 'broken'", "status")
+        return self._pages(
+            f"in_sitemap AND reason IS NULL AND verdict = '{Verdict.BROKEN}'", "status"
+        )
 
     def redirecting_entries(self) -> Finding:
         return self._pages(
-            "in_sitemap AND reason IS NULL AND verdict = 'redirect'", url_of("target")
+            f"in_sitemap AND reason IS NULL AND verdict = '{Verdict.REDIRECT}'", url_of("target")
         )
 
     def missing_from_sitemap(self) -> Finding:
-        return self._pages(f"NOT in_sitemap AND {INDEXABLE}")
+        return self._pages("NOT in_sitemap AND indexable AND is_canonical")
 
     def untitled(self) -> Finding:
-        return self._pages("listed AND title = ''", "h1")
+        return self._pages(f"listed AND content AND coalesce({_TITLE}, '') = ''", fact(facts.h1))
 
     def duplicate_titles(self) -> Finding:
         """Title, how many pages have it, and some of them."""
-        indexable = f"FROM state s {CONTENT} WHERE {INDEXABLE}"
+        indexable = "FROM state s WHERE indexable AND is_canonical"
         found = self._find(
-            f"SELECT title, count(*) {indexable} AND title != '' GROUP BY title HAVING "
-            "count(*) > 1",
+            f"SELECT {_TITLE} AS title, count(*) {indexable} AND title != '' GROUP BY title"
+            " HAVING count(*) > 1",
             "2 DESC, 1",
         )
         pages: dict[str, list[str]] = {title: [] for title, _ in found.rows}
-        for title, url in self._db.execute(f"SELECT title, {_URL} {indexable}") if pages else ():
+        for title, url in self._db.execute(f"SELECT {_TITLE}, {_URL} {indexable}") if pages else ():
             if title in pages:
                 pages[title] = sorted([*pages[title], url])[:_EXAMPLES]
         return Finding(found.total, [(title, count, pages[title]) for title, count in found.rows])
@@ -86,8 +83,8 @@ class Audit:
         """Of two redirects or more, each as its steps: URL and status."""
         found = self._find(
             f"SELECT {_URL}, s.url FROM state s JOIN state t ON t.url = s.target"
-            " WHERE s.reason IS NULL AND s.verdict = 'redirect' AND t.verdict = 'redirect'"
-            " AND (s.inlinks OR s.in_sitemap OR s.found_on IS NULL)"
+            f" WHERE s.reason IS NULL AND s.verdict = '{Verdict.REDIRECT}'"
+            " AND t.verdict = s.verdict AND (s.inlinks OR s.in_sitemap OR s.found_on IS NULL)"
         )
         return Finding(found.total, [self._chain(url) for _, url in found.rows])
 
@@ -119,16 +116,15 @@ class Audit:
 
     def earlier_runs(self) -> list[tuple[str, int]]:
         """When each published run began, and its pages."""
-        runs = (run for run in reversed(Runs(self._db).all()) if run.state == "published")
-        return [(run.summary["startedAt"], run.summary["counts"]["pages"]) for run in runs]
+        summaries = (run.summary for run in Runs(self._db).all_published())
+        return [(summary.started_at, summary.counts.pages) for summary in summaries]
 
     def table(
         self, most: int
     ) -> Iterator[tuple[str, int | None, str, str | None, int | None, int]]:
         return self._db.execute(
-            "SELECT u.url, status, coalesce(title, error, ''), CASE WHEN listed THEN "
-            "media_type END,"
-            f" clicks, inlinks FROM {IN_URL_ORDER} {CONTENT} WHERE reason IS NULL ORDER BY "
-            "u.url LIMIT ?",
+            f"SELECT u.url, status, coalesce({_TITLE}, error, ''),"
+            f" CASE WHEN listed THEN media_type END, clicks, inlinks FROM {IN_URL_ORDER}"
+            " WHERE reason IS NULL ORDER BY u.url LIMIT ?",
             (most,),
         )

@@ -1,0 +1,80 @@
+"""The way into the site: baseUrl and its redirects."""
+
+import structlog
+
+from crawlarr.config.models import Site
+from crawlarr.errors import CrawlarrError
+from crawlarr.fetch import failures
+from crawlarr.fetch.origins import Origins
+from crawlarr.model.enums import Reason, Verdict
+from crawlarr.model.records import Answer, UrlId
+from crawlarr.store.workspace import Workspace
+from crawlarr.web import urls
+from crawlarr.web.scope import Scope
+from crawlarr.web.urls import Parts
+
+log = structlog.get_logger()
+
+
+class StartError(CrawlarrError):
+    """baseUrl did not lead to a page."""
+
+
+class Start:
+    """Judges level 0, and is the only one to widen the scope."""
+
+    def __init__(self, site: Site, scope: Scope, store: Workspace, origins: Origins) -> None:
+        self._site, self._scope, self._store, self._origins = site, scope, store, origins
+        self.url_id = store.urls.id(site.base_url)
+
+    def ask_again(self) -> None:
+        """For a resumed run: the site may be down by now, and its cookies are needed."""
+        for url_id, _ in self._chain():
+            self._store.answers.forget(url_id)
+
+    def admit(self, url: Parts) -> Reason | None:
+        """No filter or limit applies here, and a move within the domain is followed."""
+        if not self._scope.is_same_site(url):
+            return None if self._scope.contains(url) else Reason.SCOPE
+        if not self._scope.is_home(url):
+            log.info(f"baseUrl redirects to {url.authority}, which is now in scope too")
+        self._scope.adopt(url)
+        return None
+
+    def landing(self, out_of_time: bool) -> str:
+        """Where baseUrl ends. If that is no page of the site, the run fails and says why."""
+        url_id, answer = self._chain()[-1]
+        url = self._store.urls.text(url_id)
+        if not urls.is_web_url(url) or not self._scope.contains(urls.split(url)):
+            advice = "is out of scope. Set baseUrl to where the site is now, or widen matchType"
+        elif answer is None:
+            advice = self._why_not_asked(urls.split(url), out_of_time)
+        elif answer.verdict is Verdict.LIVE:
+            return url
+        elif answer.verdict is Verdict.REDIRECT:
+            advice = "redirects in a loop or without end. Check it in a browser"
+        else:
+            step = failures.next_step(answer.problem, answer.status)
+            advice = f"failed: {answer.error or f'HTTP {answer.status}'}. {step}"
+        subject = url if url_id == self.url_id else f"redirects to {url}, which"
+        raise StartError(f"baseUrl {subject} {advice}.")
+
+    def _chain(self) -> list[tuple[UrlId, Answer | None]]:
+        """A login wall is a guess, so it is for the guard to weigh and never ends the run."""
+        return list(self._store.answers.chain(self.url_id, through_walls=True))
+
+    def _why_not_asked(self, url: Parts, out_of_time: bool) -> str:
+        origin = self._origins.known(url.origin)
+        if origin and origin.private:
+            return f"is at {failures.PRIVATE}. Set allowPrivateHosts: true if that is meant"
+        if origin and (failed := origin.unreadable):
+            return (
+                f"cannot be crawled: {failed.cause}, on the request for {failed.url}. "
+                f"{failures.next_step(failed.problem, failed.status)}"
+            )
+        if out_of_time:
+            return "gave no answer before maxDuration ran out. Raise maxDuration"
+        return (
+            f"is forbidden by {url.origin}/robots.txt. Allow {self._site.user_agent} there, "
+            "or set robots: false if the site is your own"
+        )

@@ -1,0 +1,105 @@
+"""Parse HTML into a tree that holds all of the page, and read text out of it."""
+
+import threading
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from crawlarr.extract.flatten import flatten
+
+Element = etree._Element
+
+UNSEEN = frozenset({"script", "style", "title", "iframe", "noframes", "noembed"})
+NO_TEXT = UNSEEN | {"nav", "header", "footer", "aside", "noscript"}
+_MOST_TAGS = 400_000  # a tree of more would take hundreds of MB
+_MOST_NODES_READ = 512  # enough of a link's or heading's text, however much it encloses
+_TEXT = etree.XSLT(
+    etree.XML(
+        '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+        f'<output method="text" encoding="utf-8"/><template match="{"|".join(NO_TEXT)}"/>'
+        "</stylesheet>"
+    )
+)
+
+
+class _Parsers(threading.local):
+    """One parser for each thread, since setting one up costs as much as a small page."""
+
+    def __init__(self) -> None:
+        self.html = etree.HTMLParser(
+            encoding="utf-8",
+            huge_tree=True,
+            remove_comments=True,
+            remove_pis=True,
+            collect_ids=False,
+        )
+
+
+_parsers = _Parsers()
+
+
+class Tree(NamedTuple):
+    """A parsed page."""
+
+    root: Element
+    has_all_links: bool = True
+
+
+def parse_html(utf8: bytes, with_assets: bool) -> Tree:
+    if len(utf8) < 3 * _MOST_TAGS or utf8.count(b"<") < _MOST_TAGS:
+        root = _parse(utf8)
+        # Past a certain depth, libxml2 gives up and drops the rest of the page.
+        if not _parsers.html.error_log.filter_from_fatals():
+            return Tree(root)
+    flat, has_all_links = flatten(utf8, with_assets)
+    return Tree(_parse(flat), has_all_links)
+
+
+def _parse(utf8: bytes) -> Element:
+    root: Element | None = etree.fromstring(utf8 or b" ", _parsers.html)
+    if root is None:
+        return etree.Element("html")
+    root.extend(list(root.itersiblings()))  # what follows </html> gets a root of its own
+    return root
+
+
+def _walk(element: Element) -> Iterator[str | Element]:
+    """The text and the elements inside it, in order, but nothing that is within NO_TEXT."""
+    yield element.text or ""
+    open_elements = [(iter(element), "")]
+    while open_elements:
+        child = next(open_elements[-1][0], None)
+        if child is None:
+            yield open_elements.pop()[1]
+        elif child.tag in NO_TEXT:
+            yield child.tail or ""
+        else:
+            yield child
+            yield child.text or ""
+            open_elements.append((iter(child), child.tail or ""))
+
+
+def whole_text(element: Element) -> bytes:
+    """As UTF-8, without what is within NO_TEXT."""
+    return bytes(_TEXT(element))  # type: ignore[call-overload,no-any-return]
+
+
+def text_of(element: Element) -> str:
+    """For a short text, such as a heading's. A link ends where another starts, as in a browser."""
+    pieces = []
+    for node in islice(_walk(element), _MOST_NODES_READ):
+        if isinstance(node, str):
+            pieces.append(node)
+        elif node.tag == element.tag == "a":
+            break
+    return "".join(pieces)
+
+
+def collapse(text: str, limit: int) -> str:
+    """Strip and collapse ASCII white space, as `document.title` does. A cut ends in an ellipsis."""
+    if len(text) > 100 * limit:
+        text = text.lstrip()[: 100 * limit]
+    text = b" ".join(text.encode().split()).decode()
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,57 @@
+"""Tell whether a page is as it was last time, without loading it or without parsing it."""
+
+import hashlib
+import zlib
+
+from crawlarr.config.models import Site
+from crawlarr.extract.attributes import header_canonical, says_noindex
+from crawlarr.extract.dom import Document
+from crawlarr.extract.page import LINKS_VERSION, fact_versions
+from crawlarr.fetch.transport import Response
+from crawlarr.model.records import Cached
+
+_LONGEST_VALIDATOR = 1024
+
+
+def settings_hash(site: Site) -> str:
+    """Of all that decides what a site serves us and what is read from it."""
+    headers = sorted((name, value.get_secret_value()) for name, value in site.headers.items())
+    # 16 bits of a checksum are enough to notice a change, and too few to reveal the headers.
+    checksum = zlib.crc32(repr(headers).encode()) >> 16
+    asker = (site.user_agent, site.auth and site.auth.username, checksum)
+    reader = (LINKS_VERSION, fact_versions(), site.read_options, site.render)
+    return hashlib.sha256(repr((asker, reader)).encode()).hexdigest()[:8]
+
+
+def validators(response: Response) -> tuple[str | None, str | None]:
+    def fit_to_send(name: str) -> str | None:
+        value = response.headers.get(name, "")
+        fit = value.isascii() and value.isprintable() and 0 < len(value) <= _LONGEST_VALIDATOR
+        return value if fit else None
+
+    modified = fit_to_send("Last-Modified")
+    # A page changed in this very second may change again within it, and keep the same date.
+    return fit_to_send("ETag"), None if modified == response.headers.get("Date") else modified
+
+
+def directives(response: Response) -> str | None:
+    if "X-Robots-Tag" not in response.headers and "Link" not in response.headers:
+        return None
+    said = says_noindex(response.header("X-Robots-Tag")), header_canonical(response.header("Link"))
+    return repr(said) if said != (False, None) else None
+
+
+def conditions(cached: Cached | None) -> dict[str, str]:
+    pairs = (
+        (("If-None-Match", cached.etag), ("If-Modified-Since", cached.last_modified))
+        if cached
+        else ()
+    )
+    return {name: value for name, value in pairs if value}
+
+
+def body_hash(document: Document) -> bytes:
+    digest = hashlib.sha256(repr(document._replace(body=())).encode())
+    for chunk in document.body:
+        digest.update(chunk)
+    return digest.digest()[:16]

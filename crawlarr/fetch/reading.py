@@ -1,0 +1,41 @@
+"""From an HTML response to a page. Rendering is another PageReader, and no other code knows it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from crawlarr.extract.dom import Document
+from crawlarr.extract.page import Page
+from crawlarr.extract.pool import ParserPool
+from crawlarr.fetch.transport import Response
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A page, and how far it can be trusted."""
+
+    page: Page
+    is_rendered: bool = False  # then the same bytes may give another page next time
+    error: str | None = None  # why it may be incomplete
+    again: bool = False  # another try could go better
+
+
+class PageReader(Protocol):
+    """A way to read pages."""
+
+    async def read(self, response: Response, document: Document) -> Reading:
+        """May raise UnreadablePageError."""
+
+    async def close(self) -> None: ...
+
+
+class ServedReader:
+    """Reads the HTML as it was served."""
+
+    def __init__(self, parsers: ParserPool) -> None:
+        self._parsers = parsers
+
+    async def read(self, response: Response, document: Document) -> Reading:
+        return Reading(await self._parsers.read(document))
+
+    async def close(self) -> None:
+        await self._parsers.close()

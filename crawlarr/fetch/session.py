@@ -1,0 +1,52 @@
+"""The parts of `fetch`, put together for one crawl."""
+
+from typing import Self
+
+from crawlarr.config.models import Site
+from crawlarr.extract.pool import ParserPool
+from crawlarr.fetch.client import Client
+from crawlarr.fetch.downloader import Downloader
+from crawlarr.fetch.http import HttpTransport
+from crawlarr.fetch.origins import Origins
+from crawlarr.fetch.pacing import Paces
+from crawlarr.fetch.reading import PageReader, ServedReader
+from crawlarr.fetch.render import RenderingReader
+from crawlarr.fetch.render.loader import Loader
+from crawlarr.fetch.transport import Transport
+from crawlarr.model.warnings import Warnings
+from crawlarr.store.workspace import Workspace
+from crawlarr.web.scope import Scope
+
+
+class Session:
+    """One crawl's connections, parsers and browser. Use it with `async with`."""
+
+    def __init__(
+        self,
+        site: Site,
+        scope: Scope,
+        store: Workspace,
+        paces: Paces,
+        warnings: Warnings,
+        fresh: bool,
+    ) -> None:
+        self.transport: Transport = HttpTransport(site, scope)
+        self.client = client = Client(site, self.transport, paces)
+        self.origins = origins = Origins(site, client, self.transport, warnings)
+        parsers = ParserPool(site.read_options)
+        reader: PageReader = ServedReader(parsers)
+        if site.render != "never":
+            loader, cookies = Loader(client, origins), self.transport.cookies
+            reader = RenderingReader(site, reader, loader, scope, cookies, warnings)
+        self._reader = reader
+        self.downloader = Downloader(site, client, origins, parsers, reader, store, fresh)
+
+    async def __aenter__(self) -> Self:
+        await self.transport.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await self._reader.close()
+        finally:
+            await self.transport.close()

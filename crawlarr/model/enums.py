@@ -1,0 +1,84 @@
+"""How a URL or a run fared. The values are stored, so they never change."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """What a URL's answer proves."""
+
+    LIVE = "live"
+    REDIRECT = "redirect"
+    BROKEN = "broken"
+    UNVERIFIED = "unverified"
+
+
+class Problem(StrEnum):
+    """Why there is no sure answer. Code goes by this; the `error` beside it is for people."""
+
+    STATUS = "status"  # an error status, and no more to say
+    NETWORK = "network"
+    NO_SUCH_HOST = "noSuchHost"
+    CERTIFICATE = "certificate"
+    PRIVATE = "private"
+    CHALLENGE = "challenge"
+    THROTTLED = "throttled"  # it asked for a longer wait than a run makes
+    UNUSABLE = "unusable"  # the same would happen again
+    FORBIDDEN = "forbidden"  # by robots.txt
+    NOT_TRIED = "notTried"  # its host was given up
+    LOGIN_WALL = "loginWall"
+
+
+class SitemapProblem(StrEnum):
+    """Why a sitemap file gave no entries, or not all."""
+
+    ABSENT = "absent"  # 404 or 410
+    NO_SITEMAP = "noSitemap"  # it is in no sitemap format
+    UNREADABLE = "unreadable"
+    CUT = "cut"
+
+
+class Reason(StrEnum):
+    """Why a URL is not in links.txt."""
+
+    INVALID = "invalid"
+    SCOPE = "scope"
+    PRIVATE = "private"
+    EXCLUDED = "excluded"
+    TRAP = "trap"
+    VARIANTS = "maxQueryVariants"
+    MAX_HOPS = "maxHops"
+    DEPTH_LIMIT = "depthLimit"
+    ROBOTS = "robots"
+    MAX_PAGES = "maxPages"
+    MAX_DURATION = "maxDuration"
+    UNLINKED = "unlinked"  # it was live and nothing leads to it, so it was requested to learn why
+    UNREACHED = "unreached"  # it was live, and maxDuration ran out before anything led to it
+
+    @property
+    def shown(self) -> "Reason":
+        """Too many queries count as a limit, but skipped.csv calls them a trap."""
+        return Reason.TRAP if self is Reason.VARIANTS else self
+
+
+LIMITS = (
+    Reason.VARIANTS,
+    Reason.MAX_HOPS,
+    Reason.DEPTH_LIMIT,
+    Reason.MAX_PAGES,
+    Reason.MAX_DURATION,
+)
+OUT_OF_TIME = (Reason.MAX_DURATION, Reason.UNREACHED)
+# These URLs are known only from the last run, so skipped.csv does not list them.
+NOT_MET = (Reason.UNLINKED, Reason.UNREACHED)
+TROUBLE = (Verdict.BROKEN, Verdict.UNVERIFIED)
+
+
+class RunState(StrEnum):
+    """How far a run got. The last two describe an attempt, and are never in the history."""
+
+    RUNNING = "running"
+    PUBLISHED = "published"
+    HELD = "held"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    BUSY = "busy"

@@ -1,0 +1,97 @@
+"""What is known of a URL. These are tuples, because millions of them pass to and from SQLite."""
+
+from typing import NamedTuple
+
+from crawlarr.model.enums import Problem, Reason, SitemapProblem, Verdict
+
+UrlId = int  # a row of `urls`; a name without "id" holds the URL's text
+ContentId = int  # a row of `contents`: one state of a page's facts and links
+RunId = int
+
+
+class Answer(NamedTuple):
+    """What one URL said in this run."""
+
+    verdict: Verdict
+    status: int | None = None
+    problem: Problem | None = None
+    error: str | None = None
+    target: UrlId | None = None
+    media_type: str | None = None
+    content: ContentId | None = None
+    size: int | None = None
+    milliseconds: int | None = None
+    modified: int | None = None  # Last-Modified
+    partial: bool = False  # the body broke off, so the last whole one still counts
+    again: bool = False  # worth one more try at the end of the run
+    cookie: bool = False  # it is a redirect that set one
+
+
+class Cached(NamedTuple):
+    """What is needed to ask whether a URL changed, and to do without its body if not."""
+
+    settings_hash: str  # of the settings and the parser that it was read with
+    etag: str | None = None
+    last_modified: str | None = None
+    directives: str | None = None  # what its headers said of indexing; validators do not cover it
+    body_hash: bytes | None = None
+    media_type: str | None = None
+    content: ContentId | None = None
+    size: int | None = None
+
+
+class Place(NamedTuple):
+    """Where a URL stands in this run's walk."""
+
+    url_id: UrlId
+    reason: Reason | None
+    hops: int | None
+    found_on: UrlId | None
+    follow: bool  # its links count
+    round: int | None = None
+
+
+class Version(NamedTuple):
+    """One state of a URL in the history. It holds for a range of runs."""
+
+    reason: Reason | None = None
+    hops: int | None = None
+    found_on: UrlId | None = None
+    status: int | None = None
+    verdict: Verdict | None = None
+    ends: Verdict | None = None  # the verdict where its redirects end
+    problem: Problem | None = None
+    error: str | None = None
+    target: UrlId | None = None
+    media_type: str | None = None
+    content: ContentId | None = None
+    followed: bool = False  # its content's links count
+    listed: bool = False  # it is in sitemap.csv
+    live: bool = False  # a page of the site whose last sure answer was 2xx
+    sure_ends: Verdict | None = None  # the last `ends` that was sure
+    sure_target: UrlId | None = None  # where it redirected when last sure
+    unsure_since: int | None = None
+    trouble_since: int | None = None
+    first_seen: int | None = None
+    changed_at: int | None = None
+    inlinks: int = 0
+    clicks: int | None = None
+    clicked_on: UrlId | None = None
+    in_sitemap: bool = False
+
+    @property
+    def outcome(self) -> str:
+        """Its answer in a few words, such as `404` or `200: a bot challenge`."""
+        if self.verdict is Verdict.LIVE or self.problem is Problem.STATUS or not self.error:
+            return str(self.status or "")
+        return f"{self.status}: {self.error}" if self.status else self.error
+
+
+class SitemapFile(NamedTuple):
+    """What one sitemap listed: pages and further sitemaps, as packed ids."""
+
+    entries: bytes = b""
+    children: bytes = b""
+    problem: SitemapProblem | None = None
+    error: str | None = None
+    unsure_since: int | None = None

@@ -1,0 +1,75 @@
+"""summary.json: the counts of a run, and what its user should know."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from crawlarr.model.enums import Reason, RunState
+
+
+class JsonModel(BaseModel):
+    """A record that is written as JSON, with its keys in camel case."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True
+    )
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+class Counts(JsonModel):
+    """How much a run found, and what that took."""
+
+    urls: int
+    pages: int
+    redirects: int
+    broken: int
+    unverified: int
+    broken_links: int
+    skipped: int
+    script_shells: int
+    requests: int
+    not_modified: int
+    bytes: int
+
+
+class Example(JsonModel):
+    """One row of changes.csv."""
+
+    url: str
+    before: str
+    after: str
+
+
+class RunHeader(JsonModel):
+    """Which run this is. It is all that is kept of one that failed."""
+
+    version: str
+    site: str
+    base_url: str
+    run: int
+    resumed: bool
+    started_at: str
+    message: str = ""  # why it failed or was held back
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+class Summary(RunHeader):
+    """A run that was published or held back."""
+
+    finished_at: str
+    seconds: float
+    counts: Counts
+    limits_reached: list[Reason]
+    warnings: list[str]
+    skipped: dict[Reason, int]
+    changes: dict[str, int]
+    examples: dict[str, list[Example]]
+    fail_on: list[str]
+    compared_with: int | None
+    state: RunState
+    accepted: bool = False

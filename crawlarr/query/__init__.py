@@ -1,0 +1,1 @@
+"""The read-only layer under every output: files, terminal and messages."""

@@ -1,0 +1,50 @@
+"""A site's kept runs, for the commands that read them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crawlarr.errors import CrawlarrError, UsageError
+from crawlarr.model.records import RunId
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.store.database import Database, open_to_read
+from crawlarr.store.runs import Run, Runs
+
+
+class Archive:
+    """The way from a run's number to its Snapshot."""
+
+    def __init__(self, db: Database) -> None:
+        self._db, self._runs = db, Runs(db)
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return self._runs.all()
+
+    def published_runs(self) -> list[Run]:
+        return self._runs.all_published()
+
+    def latest(self) -> Snapshot:
+        if not (run := self._runs.published()):
+            raise CrawlarrError("no run has been published yet; `crawlarr status` says why")
+        return Snapshot(self._db, run, self._runs.published_before(run.id))
+
+    def between(self, first: RunId | None, second: RunId | None) -> Snapshot:
+        """The later of two runs, compared with the earlier. By default the last two published."""
+        published = [run.id for run in self.published_runs()]
+        held = self._runs.held()
+        kept = [*published, held.id] if held else published
+        for number in (first, second):
+            if number is not None and number not in kept:
+                choices = ", ".join(map(str, kept)) or "none yet"
+                raise UsageError(f"run {number} has no kept results; choose from {choices}")
+        if first is None and len(published) < 2:
+            raise CrawlarrError("there is nothing to compare until two runs have been published")
+        before, after = sorted([first or published[-2], second or published[-1]])
+        return Snapshot(self._db, self._runs.get(after), self._runs.get(before))
+
+
+@contextmanager
+def open_archive(folder: Path) -> Iterator[Archive]:
+    with open_to_read(folder) as db:
+        yield Archive(db)

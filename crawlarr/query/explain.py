@@ -1,0 +1,141 @@
+"""Why a URL is in the sitemap, or why not."""
+
+from collections.abc import Iterator
+
+from crawlarr import limits
+from crawlarr.config.models import Site
+from crawlarr.errors import UsageError
+from crawlarr.extract import facts
+from crawlarr.model.enums import Reason, Verdict
+from crawlarr.model.records import Version
+from crawlarr.query.archive import Archive
+from crawlarr.store.history import History
+from crawlarr.store.urls import Urls
+from crawlarr.text import iso
+from crawlarr.web import urls
+from crawlarr.web.scope import Filters
+
+
+def full_url(site: Site, typed: str) -> str:
+    """A user may type a URL, a path on the site, or a URL without its scheme."""
+    has_host = typed.startswith(urls.split(site.base_url).host)
+    if (url := urls.resolve(site.base_url, f"//{typed}" if has_host else typed)) is None:
+        raise UsageError("only http(s) URLs are crawled; give one, or a path on the site")
+    return url
+
+
+class Explanation:
+    """What the kept runs know of one URL."""
+
+    def __init__(self, archive: Archive, site: Site, url: str) -> None:
+        self._site, self._given, self._runs = site, url, archive.published_runs()
+        self._snapshot = archive.latest()
+        self._history, self._urls = History(self._snapshot.db), Urls(self._snapshot.db)
+        self._url = urls.Cleaner(site.keep_query, site.ignore_params).clean(url)
+        self._url_id = self._urls.find(self._url) or 0
+
+    def lines(self) -> Iterator[str]:
+        is_cleaned = self._url != self._given
+        yield self._url + (" (without the parameters that are dropped)" if is_cleaned else "")
+        versions = [self._history.version(self._url_id, run.id) for run in self._runs]
+        latest = versions[-1]
+        yield from (f"  {line}" for line in (self._verdict(latest) if latest else self._not_met()))
+        if latest and latest.hops is not None:
+            yield from self._chain(latest)
+        if any(versions):
+            yield from ("", "Over the kept runs:")
+            for run, version in zip(self._runs, versions, strict=True):
+                yield f"  {run.id:>5}  {iso(run.started_at)}  {_short(version)}"
+
+    def _not_met(self) -> Iterator[str]:
+        run = self._snapshot.run
+        yield (
+            f"Not in sitemap.csv: run {run.id} met no link, redirect or sitemap entry that "
+            "leads to it."
+        )
+        if reached := run.summary.limits_reached:
+            yield f"It may lie beyond a limit that the run reached: {', '.join(reached)}."
+        if not self._site.sitemap:
+            yield "If only the site's own sitemap lists it, set `sitemap: true`."
+
+    def _verdict(self, version: Version) -> Iterator[str]:
+        outcome = version.outcome
+        if version.listed and version.verdict is Verdict.LIVE:
+            flaw = f" ({version.error})" if version.error else ""
+            yield f"In sitemap.csv: it answered {version.status}{flaw}."
+        elif version.listed:
+            yield f"In sitemap.csv for up to seven days, though it could not be checked: {outcome}."
+        elif version.reason:
+            rule = _rule(self._site, self._url, version)
+            yield f"Not in sitemap.csv ({version.reason.shown}): {rule}."
+            if version.reason is Reason.SCOPE and version.verdict:
+                yield f"Checked as an external link, it is {version.verdict} ({outcome})."
+        elif version.verdict is Verdict.REDIRECT and version.target:
+            target = self._urls.text(version.target)
+            yield f"In links.txt, but not in sitemap.csv: it redirects to {target} ({outcome})."
+        else:
+            yield f"In links.txt, but not in sitemap.csv: it is {version.verdict} ({outcome})."
+        if version.listed and version.content and (page := self._snapshot.page(self._url_id)):
+            if not page.indexable:
+                yield "Not in sitemap.xml: it says noindex."
+            elif not page.is_canonical:
+                yield f"Not in sitemap.xml: its canonical is {page.facts[facts.canonical]}."
+
+    def _chain(self, version: Version) -> Iterator[str]:
+        by_clicks = version.clicks is not None
+        chain = [self._url_id]
+        step: Version | None = version
+        while step and (source := step.clicked_on if by_clicks else step.found_on):
+            if source in chain:
+                break
+            chain.append(source)
+            step = self._history.version(source, self._snapshot.run.id)  # a sitemap has none
+        yield ""
+        if by_clicks:
+            yield "Shortest chain of links:"
+        else:
+            yield "No links lead to it from baseUrl. From a sitemap:"
+        for number, url_id in enumerate(reversed(chain)):
+            yield f"  {'-> ' if number else ''}{self._urls.text(url_id)}"
+
+
+def _short(version: Version | None) -> str:
+    if version is None or version.reason is Reason.UNREACHED:
+        return "not met"
+    if version.reason is Reason.UNLINKED:
+        return f"not linked; {version.outcome}"
+    if version.reason is Reason.SCOPE and version.verdict:
+        return f"external; {version.outcome}"
+    return f"skipped: {version.reason.shown}" if version.reason else version.outcome
+
+
+def _rule(site: Site, url: str, version: Version) -> str:
+    if version.reason is Reason.EXCLUDED:
+        return _filter(site, url)
+    return {
+        Reason.INVALID: "it is not a valid http(s) URL",
+        Reason.SCOPE: f"it is outside {site.base_url} by matchType {site.match_type}",
+        Reason.PRIVATE: "it is at a private address, and allowPrivateHosts is off",
+        Reason.TRAP: f"it repeats path segments, is over {limits.URL_LENGTH:,} characters long, "
+        f"or lies past {limits.REDIRECTS} redirects",
+        Reason.VARIANTS: (
+            f"its path has more queries than maxQueryVariants ({site.max_query_variants})"
+        ),
+        Reason.MAX_HOPS: f"it is {version.hops} hops away, and maxHops is {site.max_hops}",
+        Reason.DEPTH_LIMIT: f"it takes more links to reach than depthLimit ({site.depth_limit})",
+        Reason.ROBOTS: version.error or "robots.txt forbids it, or could not be read",
+        Reason.MAX_PAGES: f"nearer pages filled maxPages ({site.max_pages})",
+        Reason.UNLINKED: f"nothing leads to it any more; asked directly, it gave {version.outcome}",
+    }.get(version.reason or Reason.MAX_DURATION, "maxDuration ran out before its turn")
+
+
+def _filter(site: Site, url: str) -> str:
+    target = urls.split(url).target
+    for pattern in site.exclude:
+        if Filters((), [pattern], defaults=False).reject(url, target):
+            return f"it matches the `exclude` pattern {pattern}"
+    if Filters((), (), site.default_excludes).reject(url, target):
+        return "it looks like a link that presses a button; see defaultExcludes"
+    if Filters(site.include, (), defaults=False).reject(url, target):
+        return f"it matches no `include` pattern ({', '.join(site.include)})"
+    return "a filter matched it then, and none does now"

@@ -1,0 +1,100 @@
+"""The linked URLs that are in trouble, and the pages that link to them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from crawlarr import limits
+from crawlarr.extract.page import link_texts
+from crawlarr.model.enums import TROUBLE, Verdict
+from crawlarr.query.sql import url_of
+from crawlarr.store.database import Database
+from crawlarr.store.rows import one_of, unpack
+
+# A link is judged by where its redirects end.
+_TABLES = f"""
+DROP TABLE IF EXISTS temp.trouble;
+DROP TABLE IF EXISTS temp.broken;
+CREATE TEMP TABLE trouble (url INTEGER PRIMARY KEY, status, error, verdict, since, inlinks);
+CREATE TEMP TABLE broken (url INTEGER, page INTEGER, text TEXT);
+INSERT INTO trouble WITH RECURSIVE chain AS (
+    SELECT url AS start, 0 AS step, status, error, target, ends, trouble_since, inlinks
+    FROM state WHERE ends IN {one_of(TROUBLE)} AND inlinks
+    UNION ALL
+    SELECT start, step + 1, s.status, s.error, s.target, c.ends, c.trouble_since, c.inlinks
+    FROM chain c JOIN state s ON s.url = c.target
+    WHERE c.error IS NULL AND step < {limits.REDIRECTS}
+) SELECT start, status, error, ends, trouble_since, inlinks
+FROM (SELECT *, max(step) FROM chain GROUP BY start)
+"""
+_FEW = 20  # up to here, searching a page's links beats indexing them
+
+
+class BrokenRow(NamedTuple):
+    """A row of broken.csv."""
+
+    url: str
+    status: int | None
+    verdict: str
+    found_on: str
+    text: str
+    since: int
+
+
+class TroubledUrl(NamedTuple):
+    """A URL in trouble, with some of the pages that link to it and their link texts."""
+
+    url: str
+    status: int | None
+    error: str | None
+    since: int
+    inlinks: int
+    places: list[tuple[str, str]]
+
+
+class BrokenLinks:
+    """Found once for a snapshot, by reading every page's links."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        db.script(_TABLES)
+        if not (troubled := set(db.column("SELECT url FROM trouble"))):
+            return
+        for page, blob, packed_texts in db.execute(
+            "SELECT s.url, links, link_texts FROM state s JOIN links USING (content) WHERE followed"
+        ):
+            if found := troubled.intersection(links := unpack(blob)):
+                texts = link_texts(packed_texts)
+                position: Callable[[int], int] = links.index
+                if len(found) > _FEW:
+                    position = {id_: at for at, id_ in reversed(list(enumerate(links)))}.__getitem__
+                db.executemany(
+                    "INSERT INTO broken VALUES (?, ?, ?)",
+                    [(url_id, page, texts[position(url_id)]) for url_id in found],
+                )
+
+    def rows(self) -> Iterator[BrokenRow]:
+        rows = self._db.execute(
+            f"SELECT {url_of('b.url')} AS link, status, verdict, {url_of('page')} AS source, text,"
+            " since FROM broken b JOIN trouble USING (url) ORDER BY link, source"
+        )
+        return map(BrokenRow._make, rows)
+
+    def count(self, verdict: Verdict) -> int:
+        return int(self._db.value("SELECT count(*) FROM trouble WHERE verdict = ?", (verdict,)))
+
+    def most_linked(self, verdict: Verdict, most: int, most_places: int) -> list[TroubledUrl]:
+        found = {
+            url_id: TroubledUrl._make([*cells, []])
+            for url_id, *cells in self._db.execute(
+                f"SELECT t.url, {url_of('t.url')}, status, error, since, inlinks FROM trouble t"
+                " WHERE verdict = ? ORDER BY inlinks DESC, 2 LIMIT ?",
+                (verdict, most),
+            )
+        }
+        for url_id, page, text in self._db.execute(
+            f"SELECT b.url, {url_of('page')}, text FROM broken b"
+            f" WHERE b.url IN ({', '.join(map(str, found))}) ORDER BY 2"
+        ):
+            if len(found[url_id].places) < most_places:
+                found[url_id].places.append((page, text))
+        return list(found.values())

@@ -1,0 +1,149 @@
+"""One recorded run, as its outputs read it. Rows come in URL order."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from crawlarr.extract import facts
+from crawlarr.extract.facts import Facts
+from crawlarr.model.enums import NOT_MET, Reason, Verdict
+from crawlarr.model.records import UrlId
+from crawlarr.query.changes import Changes
+from crawlarr.query.links import BrokenLinks
+from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
+from crawlarr.store.database import Database
+from crawlarr.store.history import History
+from crawlarr.store.rows import one_of
+from crawlarr.store.runs import Run
+
+# Each URL's version in the run, with its facts. The one place that says what is indexable.
+_VIEW = f"""
+DROP VIEW IF EXISTS temp.state;
+CREATE TEMP VIEW state AS SELECT h.*, c.facts,
+    CASE WHEN NOT listed THEN 0 WHEN content THEN {fact(facts.noindex)} IS NOT 1 END AS indexable,
+    coalesce(nullif({fact(facts.canonical)}, '') = {url_of("h.url")}, 1) AS is_canonical
+FROM history h LEFT JOIN contents c ON c.id = h.content WHERE since <= {{run}} AND until > {{run}}
+"""
+_IS_SKIPPED = f"reason NOT IN {one_of(NOT_MET)}"
+
+
+class PageRow(NamedTuple):
+    """A URL of links.txt."""
+
+    url: str
+    status: int | None
+    media_type: str | None
+    hops: int
+    found_on: str | None
+    redirects_to: str | None
+    error: str | None
+    clicks: int | None
+    inlinks: int
+    in_sitemap: bool
+    listed: bool
+    indexable: bool | None  # None for a live file that is not HTML
+    is_canonical: bool
+    size: int | None
+    milliseconds: int | None
+    first_seen: int
+    changed_at: int | None
+    facts: Facts
+
+
+# The columns of PageRow that `state` and `answers` do not have under that name.
+_PAGE_SQL = {
+    "url": "u.url",
+    "status": "s.status",
+    "media_type": "s.media_type",
+    "found_on": url_of("found_on"),
+    "redirects_to": f"CASE WHEN s.status >= 300 THEN {url_of('s.target')} END",
+    "error": "s.error",
+}
+
+
+class Snapshot:
+    """A run, and its changes since `compared_with`. A connection has one at a time."""
+
+    def __init__(self, db: Database, run: Run, compared_with: Run | None = None) -> None:
+        self.db, self.run, self.compared_with = db, run, compared_with
+        db.script(_VIEW.format(run=run.id))
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.db, self.compared_with, self.run)
+
+    @cached_property
+    def broken_links(self) -> BrokenLinks:
+        return BrokenLinks(self.db)
+
+    @cached_property
+    def reasons(self) -> dict[Reason, int]:
+        """How many URLs were left out for each reason."""
+        return History(self.db).reasons(self.run.id)
+
+    def urls(self) -> Iterator[str]:
+        return self.db.column(
+            f"SELECT u.url FROM {IN_URL_ORDER} WHERE reason IS NULL ORDER BY u.url"
+        )
+
+    def listed(self) -> Iterator[tuple[str, str | None, str | None]]:
+        """URL, title and media type of those that work."""
+        return self.db.execute(
+            f"SELECT u.url, {fact(facts.title)}, media_type FROM {IN_URL_ORDER} WHERE listed"
+            " ORDER BY u.url"
+        )
+
+    def for_search(self) -> Iterator[tuple[str, int | None]]:
+        """URL and last change of the pages that belong in a sitemap."""
+        return self.db.execute(
+            f"SELECT u.url, changed_at FROM {IN_URL_ORDER} WHERE indexable AND is_canonical"
+            " ORDER BY u.url"
+        )
+
+    def pages(self) -> Iterator[PageRow]:
+        return self._pages("reason IS NULL")
+
+    def page(self, url_id: UrlId) -> PageRow | None:
+        return next(self._pages(f"u.id = {url_id:d}"), None)
+
+    def _pages(self, condition: str) -> Iterator[PageRow]:
+        columns = ", ".join(_PAGE_SQL.get(name, name) for name in PageRow._fields)
+        for *cells, stored_facts in self.db.execute(
+            f"SELECT {columns} FROM {IN_URL_ORDER}"
+            f" LEFT JOIN answers a ON a.run = {self.run.id} AND a.url = s.url"
+            f" WHERE {condition} ORDER BY u.url"
+        ):
+            yield PageRow._make([*cells, Facts(json.loads(stored_facts) if stored_facts else {})])
+
+    def skipped(self) -> Iterator[tuple[str, Reason, str | None]]:
+        """URL, reason and where it was found."""
+        rows = self.db.execute(
+            f"SELECT u.url, reason, {url_of('found_on')} FROM state s"
+            f" CROSS JOIN urls u ON u.id = s.url WHERE {_IS_SKIPPED} ORDER BY +u.url"
+        )
+        return ((url, Reason(reason), found_on) for url, reason, found_on in rows)
+
+    def counts(self) -> dict[str, int]:
+        conditions = {
+            "urls": "reason IS NULL",
+            "pages": "listed",
+            "redirects": f"reason IS NULL AND verdict = '{Verdict.REDIRECT}'",
+            "broken": f"reason IS NULL AND ends = '{Verdict.BROKEN}'",
+            "unverified": f"reason IS NULL AND verdict = '{Verdict.UNVERIFIED}'",
+            "broken_links": f"ends = '{Verdict.BROKEN}' AND inlinks",
+            "skipped": _IS_SKIPPED,
+            "script_shells": f"listed AND {fact(facts.shell)}",
+        }
+        totals = ", ".join(f"total({condition})" for condition in conditions.values())
+        row = self.db.one(f"SELECT {totals} FROM state")
+        return dict(zip(conditions, map(int, row), strict=True))
+
+    def first_skipped(self, reason: Reason) -> str:
+        sql = f"SELECT min({url_of('s.url')}) FROM state s WHERE reason = ?"
+        return str(self.db.value(sql, (reason,)))
+
+    def landing(self) -> str:
+        """Where baseUrl led."""
+        sql = f"SELECT {url_of('s.url')} FROM state s WHERE hops = 0 AND listed ORDER BY target"
+        return str(self.db.value(sql))

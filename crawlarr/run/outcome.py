@@ -1,0 +1,42 @@
+"""How an attempt ended."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from crawlarr.errors import BusyError, CrawlarrError
+from crawlarr.model.enums import RunState
+from crawlarr.model.summary import Summary
+from crawlarr.reports.status import Status
+from crawlarr.text import counted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that a caller learns of an attempt."""
+
+    state: RunState
+    exit_code: int
+    message: str
+    summary: Summary | None = None
+    status: Status | None = None
+
+    @classmethod
+    def of_error(cls, error: CrawlarrError) -> Self:
+        state = RunState.BUSY if isinstance(error, BusyError) else RunState.FAILED
+        return cls(state, error.exit_code, str(error))
+
+    @classmethod
+    def of_summary(cls, summary: Summary) -> Self:
+        if summary.state is RunState.HELD:
+            return cls(RunState.HELD, 1, summary.message, summary)
+        message = (
+            f"Published {counted(summary.counts.pages, 'page')}, with "
+            f"{counted(summary.counts.broken_links, 'broken link')}."
+        )
+        if summary.fail_on and not summary.accepted:
+            message += f" failOn holds: {', '.join(summary.fail_on)}."
+            return cls(RunState.PUBLISHED, 3, message, summary)
+        return cls(RunState.PUBLISHED, 0, message, summary)
+
+
+INTERRUPTED = Outcome(RunState.INTERRUPTED, 130, "Interrupted; the next run resumes from here.")

@@ -1,0 +1,92 @@
+"""The Backend that has workers run the sites."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from redis import RedisError
+
+from crawlarr.config.loader import Sources
+from crawlarr.config.models import Process, Site, Trait
+from crawlarr.config.values import fold
+from crawlarr.errors import BusyError, CrawlarrError, StoppedError, UsageError
+from crawlarr.run import Control, Outcome, accept_held
+from crawlarr.service.backend import Backend
+from crawlarr.service.fleet.broker import broker_of, unreachable
+from crawlarr.service.fleet.custody import SharedCustody
+from crawlarr.service.fleet.delegate import Delegation
+from crawlarr.service.fleet.lease import Lease
+from crawlarr.service.fleet.overview import Overview, RunningSite
+from crawlarr.store.copies import local_copy
+
+
+class FleetBackend(Backend):
+    """Sends each site to the broker, and waits for its outcome."""
+
+    sites_at_once = float("inf")
+    runs_here = False
+
+    def __init__(self, process: Process) -> None:
+        self._broker = broker_of(process)
+
+    def check_flags(self, sources: Sources) -> None:
+        local = set(map(fold, [*Site.keys(Trait.LOCAL), *Process.keys(Trait.LOCAL)]))
+        flags = [key.replace("_", "-") for key in sources.flags if fold(key) not in local]
+        if lost := ["a URL argument"] if sources.url else flags:
+            raise UsageError(
+                f"workers read only the config, so {lost[0]} would not reach them. "
+                "Put it in the config, or crawl on this machine with --set broker=none"
+            )
+
+    def check_ready(self) -> None:
+        try:
+            self._broker.redis.ping()
+        except RedisError as error:
+            raise CrawlarrError(unreachable(error)) from None
+
+    def run(self, site: Site, control: Control) -> Outcome:
+        try:
+            return Delegation(self._broker, site, control).outcome()
+        except RedisError as error:
+            return Outcome.of_error(CrawlarrError(unreachable(error)))
+
+    def accept(self, site: Site) -> Outcome | None:
+        lease = Lease(self._broker, site.label)
+        try:
+            if not lease.take():
+                raise BusyError
+        except RedisError as error:
+            raise CrawlarrError(unreachable(error)) from None
+        try:
+            return accept_held(SharedCustody(site, lease))
+        except StoppedError:
+            raise CrawlarrError(
+                "the site's lease was lost; see `crawlarr status`, and try again"
+            ) from None
+        finally:
+            with suppress(RedisError):
+                lease.release()
+
+    def overview(self, sites: Sequence[Site]) -> Overview:
+        try:
+            workers = self._broker.workers()
+            sights = {site.label: self._broker.look(site.label) for site in sites}
+        except RedisError as error:
+            return Overview(error=unreachable(error))
+        return Overview(
+            workers=workers,
+            running={
+                label: RunningSite(worker=sight.holder.worker, **asdict(sight.holder.progress))
+                for label, sight in sights.items()
+                if sight.holder
+            },
+            waiting=[
+                label
+                for label, sight in sights.items()
+                if sight.ticket and not (sight.holder or sight.ticket.withdrawn)
+            ],
+        )
+
+    def _readable_state(self, site: Site) -> AbstractContextManager[Path]:
+        return local_copy(site.state_path)

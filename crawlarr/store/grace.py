@@ -1,0 +1,32 @@
+"""The grace rule: for seven days, a URL's last sure answer stands in while it cannot be checked.
+
+The walk and the recording both get it from here, as SQL over three tables: `f` is the URL's place
+in the walk, `a` its answer in this run, and `h` its version in the published run.
+"""
+
+from crawlarr.model.enums import OUT_OF_TIME, Reason, Verdict
+from crawlarr.store.rows import one_of
+
+_SECONDS = 7 * 86400
+
+
+def cutoff(now: float) -> int:
+    """What has been unsure since this moment, or longer, is given up."""
+    return int(now) - _SECONDS
+
+
+class Grace:
+    """The rule's SQL expressions for one run."""
+
+    def __init__(self, now: int, robots_applied_before: bool) -> None:
+        unsure = f"a.verdict = '{Verdict.UNVERIFIED}' OR a.partial"
+        unsure += f" OR f.reason IN {one_of(OUT_OF_TIME)}"
+        if robots_applied_before:  # otherwise the setting changed, not the site
+            unsure += f" OR f.reason = '{Reason.ROBOTS}' AND (h.live OR h.sure_target)"
+        self.unsure_since = f"CASE WHEN {unsure} THEN coalesce(h.unsure_since, {now}) END"
+        self.has_time_left = f"coalesce(h.unsure_since, {now}) > {cutoff(now)}"
+        self.applies = f"(({unsure}) AND {self.has_time_left})"
+        self.content = (
+            f"coalesce(CASE WHEN {self.applies} AND h.live THEN h.content END, a.content)"
+        )
+        self.kept_target = f"CASE WHEN {self.applies} THEN h.sure_target END"

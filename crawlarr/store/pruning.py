@@ -1,0 +1,57 @@
+"""Drop old runs, and all that only they needed."""
+
+from crawlarr.model.enums import RunState
+from crawlarr.model.records import RunId
+from crawlarr.store.database import Database
+from crawlarr.store.rows import unpack
+from crawlarr.store.runs import Runs
+from crawlarr.store.schema import FOREVER
+
+
+def prune(db: Database, keep: int) -> None:
+    """Keep `keep` published runs, as many others since then, and what they use."""
+    runs = Runs(db)
+    every, held = runs.all(), runs.held()
+    published = [run.id for run in every if run.state is RunState.PUBLISHED][-keep:]
+    oldest = published[0] if published else 0
+    others = [run.id for run in every if run.id > oldest and run.id not in published][-keep:]
+    kept = {*published, *others, held.id if held else None}
+    db.executemany(
+        "DELETE FROM runs WHERE id = ?", [(run.id,) for run in every if run.id not in kept]
+    )
+    runs.drop_working_rows()
+    if held is None and every[-1].state is RunState.PUBLISHED:
+        _drop_unused_contents(db, oldest)
+        _free_unused_urls(db)
+
+
+def _drop_unused_contents(db: Database, oldest: RunId) -> None:
+    db.execute("DELETE FROM history WHERE until <= ?", (oldest,))
+    db.execute(
+        "DELETE FROM cache WHERE NOT EXISTS (SELECT 1 FROM history h"
+        f" WHERE h.url = cache.url AND until = {FOREVER})"
+    )
+    db.execute(
+        "DELETE FROM contents WHERE id NOT IN (SELECT content FROM history WHERE content"
+        " UNION SELECT content FROM cache WHERE content)"
+    )
+    db.execute("DELETE FROM links WHERE content NOT IN (SELECT id FROM contents)")
+
+
+def _free_unused_urls(db: Database) -> None:
+    unused = set(
+        db.column("SELECT id FROM urls u WHERE NOT EXISTS (SELECT 1 FROM history WHERE url = u.id)")
+    )
+    for sql in (
+        "SELECT url FROM sitemaps",
+        *(f"SELECT {c} FROM history WHERE {c}" for c in ("found_on", "target", "sure_target")),
+    ):
+        if unused:
+            unused.difference_update(db.column(sql))
+    blobs = "SELECT entries FROM sitemaps UNION ALL SELECT children FROM sitemaps"
+    for blob in db.column(f"{blobs} UNION ALL SELECT links FROM links"):
+        if not unused:
+            return
+        unused.difference_update(unpack(blob))
+    db.executemany("DELETE FROM urls WHERE id = ?", ((url_id,) for url_id in unused))
+    db.executemany("INSERT INTO free_ids VALUES (?)", ((url_id,) for url_id in unused))

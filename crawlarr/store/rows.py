@@ -1,0 +1,59 @@
+"""Between records and SQLite's rows."""
+
+import sys
+from array import array
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from typing import Any, Generic, TypeVar, get_args
+
+Record = TypeVar("Record", bound=tuple[Any, ...])
+
+
+class Columns(Generic[Record]):
+    """A named tuple's fields as the columns of the same names."""
+
+    def __init__(self, record: type[Record]) -> None:
+        hints = record.__annotations__
+        self._record, self._fields = record, list(hints)
+        self.names = ", ".join(hints)
+        self.marks = ", ".join("?" for _ in hints)
+        self._enums = [
+            (position, {member.value: member for member in kind})
+            for position, hint in enumerate(hints.values())
+            for kind in get_args(hint) or [hint]
+            if isinstance(kind, type) and issubclass(kind, Enum)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def of(self, table: str) -> str:
+        return ", ".join(f"{table}.{field}" for field in self._fields)
+
+    def read(self, row: Sequence[Any]) -> Record:
+        values = list(row)
+        for position, members in self._enums:
+            values[position] = members.get(values[position])
+        return tuple.__new__(self._record, values)
+
+    def read_optional(self, row: Sequence[Any] | None) -> Record | None:
+        return self.read(row) if row else None
+
+
+def one_of(members: Iterable[Enum]) -> str:
+    """A list for SQL's IN."""
+    return "({})".format(", ".join(f"'{member.value}'" for member in members))
+
+
+def pack(ids: Iterable[int]) -> bytes:
+    packed = array("I", ids)
+    if sys.byteorder == "big":
+        packed.byteswap()
+    return packed.tobytes()
+
+
+def unpack(blob: bytes) -> "array[int]":
+    ids = array("I", blob)
+    if sys.byteorder == "big":
+        ids.byteswap()
+    return ids
