@@ -1,0 +1,67 @@
+"""A version that reads a fact differently. The tests run an edited copy of the package."""
+
+import shutil
+
+import pytest
+from loopback import page
+from project import ROOT
+
+TITLE = '@_fact("title", version=1'
+
+
+@pytest.fixture
+def upgraded(project):
+    """Runs the command with these replacements made in its source files."""
+
+    def run(*edits):
+        copy = project.folder / "upgrade"
+        shutil.copytree(ROOT / "crawlarr", copy / "crawlarr", dirs_exist_ok=True)
+        for name, old, new in edits:
+            source = (path := copy / "crawlarr" / name).read_text()
+            assert old in source
+            path.write_text(source.replace(old, new, 1))
+        project.site.forget()
+        project.installed("run", env={"PYTHONPATH": str(copy)})
+
+    return run
+
+
+def test_a_new_version_of_one_fact_hides_no_change_of_the_others(project, site, upgraded):
+    tagged = page("/a", title="Home", headers={"ETag": '"1"'})
+    project.run({"/": tagged, "/a": page(title="Tea")})
+    site.routes["/a"] = page(title="Tea", head="<meta name=robots content=noindex>")
+    upgraded(
+        ("extract/facts.py", TITLE, TITLE + "0"),
+        ("extract/facts.py", 'collapse(element.text or ""', "collapse(element.text.upper()"),
+    )
+    assert (site.last("/").status, project.titles) == (200, {"/": "HOME", "/a": "TEA"})
+    assert project.changes == [("indexing", "/a")]
+
+
+def test_a_new_fact_and_a_new_kind_of_change_are_declared_in_one_place_each(
+    project, site, upgraded
+):
+    def in_language(code):
+        return page().but(body=f"<html lang={code}><title>Page</title>")
+
+    fact = """@_fact("tongue", version=1, empty="")
+def tongue(dom): return dom.root.get("lang", "")
+"""
+    kind = """@_kind("translated", "Translated", Tone.WARN)
+def translated(url):
+    return Change(*url.values(facts.tongue)) if url.differs(facts.tongue) else None
+"""
+    column = '_PAGE_COLUMNS["Tongue"] = lambda page: page.facts[facts.tongue]\n'
+    edits = [
+        ("extract/facts.py", TITLE, fact + TITLE),
+        ("reports/tables.py", "def links_txt", column + "def links_txt"),
+        ("history/kinds.py", '@_kind("added"', kind + '@_kind("added"'),
+    ]
+    project.run({"/": in_language("en")})
+    project.configure(notify={"events": ["translated"]})
+    upgraded(*edits)
+    assert (project.column("Tongue"), project.changes) == ({"/": "en"}, [])
+    site.routes["/"] = in_language("de")
+    upgraded(*edits)
+    assert project.changes == [("translated", "/")]
+    assert "Translated" in (project.output / "report.html").read_text()
