@@ -63,7 +63,7 @@ def test_every_key_is_in_the_manual():
 )
 def test_values_as_people_type_them(read, line, field, value):
     config = read(f"baseUrl: a.test\n{line}")
-    assert (dict(config.sites[0]) | dict(config.process))[field] == value
+    assert (vars(config.sites[0]) | vars(config.process))[field] == value
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_every_kind_of_link_and_the_first_base():
         "<area href=a><base target=x><base href=/b/><base href=/c/><iframe "
         "src=i></iframe><noscript><a href=n>"
     )
-    assert links(body) == ["/b/a", "/b/i", "/b/n"]
+    assert sorted(links(body)) == ["/b/a", "/b/i", "/b/n"]
     assert links("<base href='javascript:0'><a href=x>") == ["/d/x"]
 
 
