@@ -1,0 +1,186 @@
+"""Compare two texts word by word, in any script."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from crawlarr import limits
+
+# Scripts without spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uff0f\uff1a-\uff20"
+_UNSPACED += "\uff5b-\uff9f\U00020000-\U0003ffff"
+_CONTEXT, _SHORTEST_SHOWN, _LONGEST_WORD = 30, 40, 80
+_JOIN = " … "
+
+
+class Span(NamedTuple):
+    """A range of characters."""
+
+    start: int
+    end: int
+
+
+class Hunk(NamedTuple):
+    """A run of changed words: where it is in the old text, and in the new."""
+
+    old: Span
+    new: Span
+
+
+@cache
+def _word() -> re.Pattern[str]:  # compiled late, since the wide ranges take a while
+    return re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
+
+
+def words(text: str) -> list[str]:
+    """In a script without spaces, each character counts as one."""
+    return text.split() if text.isascii() else _word().findall(text)
+
+
+def similarity(one: set[str], other: set[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def whole(old: str, new: str) -> Hunk:
+    return Hunk(Span(0, len(old)), Span(0, len(new)))
+
+
+def hunks(old: str, new: str) -> list[Hunk]:
+    from rapidfuzz.distance import Indel, Postfix, Prefix  # slow to import, and often not needed
+
+    # The equal ends are cut off first, but no word is cut and the words around a change stay.
+    start = _back_to_space(old, Prefix.similarity(old, new))
+    tail = Postfix.similarity(old[start:], new[start:])
+    tail = _back_to_space(old[len(old) - tail :][::-1], tail)
+    middle = Hunk(Span(start, len(old) - tail), Span(start, len(new) - tail))
+    if max(middle.old.end, middle.new.end) - start > limits.WORD_DIFF_LENGTH:
+        return [middle]
+    old_words, new_words = (
+        list(_word().finditer(text, *span)) for text, span in zip((old, new), middle, strict=True)
+    )
+    found, old_at, new_at = [], 0, 0
+    steps = Indel.editops([word[0] for word in old_words], [word[0] for word in new_words])
+    for same in steps.as_matching_blocks():  # the last is empty, at the end of both
+        if same.a > old_at or same.b > new_at:
+            found.append(
+                Hunk(
+                    _span(old_words, old_at, same.a, middle.old),
+                    _span(new_words, new_at, same.b, middle.new),
+                )
+            )
+        old_at, new_at = same.a + same.size, same.b + same.size
+    return found
+
+
+def _back_to_space(text: str, position: int) -> int:
+    earliest = max(position - _LONGEST_WORD, 0)
+    return text.rfind(" ", earliest, position) + 1 or earliest
+
+
+def _span(found: Sequence[re.Match[str]], first: int, end: int, within: Span) -> Span:
+    if end > first:
+        return Span(found[first].start(), found[end - 1].end())
+    position = found[first].start() if first < len(found) else within.end
+    return Span(position, position)
+
+
+def joined(old: str, found: Iterable[Hunk], most_between: int) -> Iterator[Hunk]:
+    """Hunks that lie close together, as one."""
+    pending = None
+    for hunk in found:
+        if pending and len(old[pending.old.end : hunk.old.start].strip()) <= most_between:
+            pending = Hunk(
+                Span(pending.old.start, hunk.old.end), Span(pending.new.start, hunk.new.end)
+            )
+            continue
+        if pending:
+            yield pending
+        pending = hunk
+    if pending:
+        yield pending
+
+
+def marked(old: str, new: str) -> Iterator[tuple[str, str, str]]:
+    """Both texts as one: equal text, then what was removed and what was added there."""
+    position = 0
+    for hunk in joined(old, hunks(old, new), most_between=1):
+        same, removed = new[position : hunk.new.start], old[slice(*hunk.old)]
+        added, position = new[slice(*hunk.new)], hunk.new.end
+        if not added:  # removed words keep the space that parted them from the rest
+            before, after = old[: hunk.old.start][-1:], old[hunk.old.end :][:1]
+            removed += " " * (after == " ")
+            removed = " " * (before == " " and not same.endswith(" ")) + removed
+        yield same, removed, added
+    yield new[position:], "", ""
+
+
+class Passage(NamedTuple):
+    """A change with the words around it, which are the same before and after."""
+
+    lead: str
+    removed: str
+    added: str
+    tail: str
+    bridge: str | None = None  # the text since the last change, if that is near
+
+
+def passages(old: str, new: str, found: Sequence[Hunk]) -> Iterator[Passage]:
+    last = None
+    for hunk in found:
+        before, after = _with_context(old, hunk.old), _with_context(new, hunk.new)
+        # Where one side is empty, the other has the spaces that part the change from its context.
+        lead, _, tail = after if hunk.new.end > hunk.new.start else before
+        bridge = None
+        if last and hunk.new.start - last.new.end <= 2 * _CONTEXT:
+            bridge = max(
+                new[last.new.end : hunk.new.start], old[last.old.end : hunk.old.start], key=len
+            )
+        yield Passage(lead, before[1], after[1], tail, bridge)
+        last = hunk
+
+
+def merged(one: Passage, following: Passage) -> Passage:
+    return one._replace(
+        removed=clip(f"{one.removed}{following.bridge}{following.removed}"),
+        added=clip(f"{one.added}{following.bridge}{following.added}"),
+        tail=following.tail,
+    )
+
+
+def _with_context(text: str, span: Span) -> tuple[str, str, str]:
+    lead, tail = (
+        text[max(span.start - _CONTEXT, 0) : span.start],
+        text[span.end : span.end + _CONTEXT],
+    )
+    if span.start > _CONTEXT:
+        lead = "…" + (lead.partition(" ")[2] if " " in lead.strip() else lead)
+    if span.end + _CONTEXT < len(text):
+        tail = (tail.rpartition(" ")[0] if " " in tail.strip() else tail) + "…"
+    return lead, text[span.start : min(span.end, span.start + limits.EXCERPT_LENGTH)], tail
+
+
+def excerpts(found: Sequence[Passage]) -> tuple[str, str]:
+    """Before and After. With many changes, each is shorter and the last are left out."""
+    shown = found[: limits.EXCERPT_LENGTH // _SHORTEST_SHOWN - 1]
+    more = _JOIN.rstrip() if len(shown) < len(found) else ""
+    room = (limits.EXCERPT_LENGTH - len(more)) // max(len(shown), 1) - len(_JOIN)
+    before, after = [], []
+    for lead, removed, added, tail, _ in shown:
+        around = max((room - max(len(removed), len(added))) // 2, 0)
+        if len(lead) > around:
+            lead = "…" + lead[len(lead) - around + 1 :].partition(" ")[2] if around else ""
+        if len(tail) > around:
+            tail = tail[: around - 1].rpartition(" ")[0] + "…" if around else ""
+        before.append(clip(" ".join(f"{lead}{removed}{tail}".split()), room))
+        after.append(clip(" ".join(f"{lead}{added}{tail}".split()), room))
+    return _joined_text(before, more), _joined_text(after, more)
+
+
+def _joined_text(parts: list[str], ending: str) -> str:
+    text = _JOIN.join(filter(None, parts))
+    return re.sub("…(?: ?…)+", "…", text + ending) if text else ""
+
+
+def clip(text: str, length: int = limits.EXCERPT_LENGTH) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
