@@ -1,0 +1,169 @@
+"""Match the blocks of two versions of a page. The time grows no faster than the page."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from crawlarr.history.text.words import similarity, words
+from crawlarr.model.blocks import Block
+
+_ALIKE = 0.5
+_LOOK_AHEAD = 12  # how many blocks are tried as the new version of one
+_SAMPLE_LENGTH = 2000
+
+
+class Pair(NamedTuple):
+    """A block that changed, by its positions. Without one of them, it came or went."""
+
+    old: int | None
+    new: int | None
+    place: int  # about where it is in the new version
+    is_alike: bool = False  # the two have enough in common for a diff of their words
+    is_beside_gap: bool = False  # the other version has something ignored there
+
+
+def changed_blocks(old: Sequence[Block], new: Sequence[Block]) -> list[Pair]:
+    same = _same_blocks(old, new)
+    for position in _out_of_order(old, new, same):
+        del same[position]
+    # What changed between the same two unchanged blocks probably belongs together.
+    stretches: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    anchor, kept = -1, set(same.values())
+    for position in range(len(old)):
+        if position in same:
+            anchor = same[position]
+        else:
+            stretches[anchor][0].append(position)
+    anchor = -1
+    for position in range(len(new)):
+        if position in kept:
+            anchor = position
+        else:
+            stretches[anchor][1].append(position)
+    pairer = _Pairer(old, new)
+    pairs = [pair for at, sides in stretches.items() for pair in pairer.within(at, *sides)]
+    return sorted(pairer.across(pairs), key=lambda pair: pair.place)
+
+
+def _same_blocks(old: Sequence[Block], new: Sequence[Block]) -> dict[int, int]:
+    """From old position to new, for the blocks whose text is in both, in whatever order."""
+    same: dict[int, int] = {}
+    # The equal ends come first, so that of several equal blocks the right one is left over.
+    for olds, news in (
+        (range(len(old)), range(len(new))),
+        (range(len(old))[::-1], range(len(new))[::-1]),
+    ):
+        taken = set(same.values())
+        for one, other in zip(olds, news, strict=False):
+            if one in same or other in taken or _identity(old[one]) != _identity(new[other]):
+                break
+            same[one] = other
+    # Two definitions that swap their terms have changed. A renamed term keeps its definition.
+    terms = {block.term for block in old} & {block.term for block in new}
+    renamed = {block.term for block in (*old, *new)} - terms
+    keys: list[Callable[[Block], Hashable]] = [
+        _identity,
+        lambda block: (block.text, block.term if block.term in terms else None),
+        lambda block: block.text if not block.term or block.term in renamed else id(block),
+    ]
+    for key in keys:
+        taken, waiting = set(same.values()), defaultdict[Hashable, deque[int]](deque)
+        for position, block in enumerate(new):
+            if position not in taken and block.text:
+                waiting[key(block)].append(position)
+        for position, block in enumerate(old):
+            if position not in same and (equals := waiting.get(key(block))):
+                same[position] = equals.popleft()
+    return same
+
+
+def _identity(block: Block) -> Hashable:
+    return block.text, block.zone, block.source, block.term
+
+
+def _out_of_order(old: Sequence[Block], new: Sequence[Block], same: dict[int, int]) -> list[int]:
+    """The old positions of the blocks that have moved up within an `<ol>`."""
+    moved, highest = [], dict[tuple[int, int], int]()
+    texts = Counter(block.text for block in old if block.ordered_list)
+    for one in sorted(same, reverse=True):
+        block, lists = old[one], (old[one].ordered_list, new[same[one]].ordered_list)
+        if all(lists) and texts[block.text] == 1 and not block.source:
+            if same[one] > highest.setdefault(lists, same[one]):
+                moved.append(one)
+            else:
+                highest[lists] = same[one]
+    return moved
+
+
+class _Pairer:
+    """Finds the new version of each block that changed."""
+
+    def __init__(self, old: Sequence[Block], new: Sequence[Block]) -> None:
+        self._old, self._new = old, new
+
+    def within(self, anchor: int, olds: list[int], news: list[int]) -> Iterator[Pair]:
+        """First those that are alike, then those that stand in each other's place."""
+        old, new = self._old, self._new
+        has_gap = (any(not old[at].text for at in olds), any(not new[at].text for at in news))
+        by_source: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, (blocks, positions) in enumerate(((old, olds), (new, news))):
+            for position in positions:
+                by_source[blocks[position].source][side].append(position)
+        for gone, come in by_source.values():
+            alike = self._alike(gone, come)
+            yield from (Pair(one, other, other, is_alike=True) for one, other in alike.items())
+            paired = set(alike.values())
+            left = deque(position for position in come if position not in paired)
+            for one in (position for position in gone if position not in alike):
+                fitting = (at for at in islice(left, _LOOK_AHEAD) if _fits(old[one], new[at]))
+                if (other := next(fitting, None)) is None:
+                    yield Pair(one, None, anchor, is_beside_gap=has_gap[1])
+                else:
+                    left.remove(other)
+                    yield Pair(one, other, other)
+            yield from (Pair(None, other, other, is_beside_gap=has_gap[0]) for other in left)
+
+    def across(self, pairs: list[Pair]) -> list[Pair]:
+        """Pair the blocks that were both edited and moved."""
+        gone = [pair.old for pair in pairs if pair.old is not None and pair.new is None]
+        come = [pair.new for pair in pairs if pair.new is not None and pair.old is None]
+        alike = self._alike(
+            [position for position in gone if not self._old[position].is_link],
+            [position for position in come if not self._new[position].is_link],
+        )
+        paired = set(alike.values())
+        return [
+            *(pair for pair in pairs if pair.old not in alike and pair.new not in paired),
+            *(Pair(one, other, other, is_alike=True) for one, other in alike.items()),
+        ]
+
+    def _alike(self, gone: list[int], come: list[int]) -> dict[int, int]:
+        if not (gone and come):
+            return {}
+        waiting = ((position, _sample(self._new[position])) for position in come)
+        window, pairs = dict(islice(waiting, _LOOK_AHEAD)), {}
+        for one in gone:
+            block = self._old[one]
+            own = _sample(block)
+            scores = {
+                other: similarity(own, sample)
+                for other, sample in window.items()
+                # A block with the same text is left over only because it has moved.
+                if self._new[other].source == block.source and self._new[other].text != block.text
+            }
+            if scores and scores[best := max(scores, key=scores.__getitem__)] >= _ALIKE:
+                pairs[one] = best
+                del window[best]
+                window.update(islice(waiting, 1))
+        return pairs
+
+
+def _sample(block: Block) -> set[str]:
+    return set(words(block.text[:_SAMPLE_LENGTH]))
+
+
+def _fits(old: Block, new: Block) -> bool:
+    if not (old.text and new.text):  # something ignored, which anything may stand for
+        return True
+    return (old.depth, old.is_link) == (new.depth, new.is_link) and old.text != new.text
