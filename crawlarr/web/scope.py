@@ -11,6 +11,7 @@ from crawlarr.web.urls import Parts, split
 _PAGE_SUFFIX = re.compile(
     r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|jsf|cfml?|cgi|pl|do|action)$", re.IGNORECASE
 )
+_FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
 _BUTTON_QUERY = re.compile(
     r"(?:^|[&;])(?:add-to-cart|remove_item|_wpnonce|replytocom|action=delete|action=logout)"
     r"(?:[=&;]|$)",
@@ -32,6 +33,11 @@ def base_folder(path: str) -> str:
     if _PAGE_SUFFIX.search(path):
         return path[: path.rindex("/") + 1]
     return path if path.endswith("/") else path + "/"
+
+
+def looks_like_page(path: str) -> bool:
+    """Whether it is HTML, as far as its path tells."""
+    return bool(_PAGE_SUFFIX.search(path)) or not _FILE_SUFFIX.search(path)
 
 
 def _presses_a_button(path: str, query: str) -> bool:
@@ -68,6 +74,9 @@ class Scope:
     def may_get_credentials(self, url: Parts) -> bool:
         """Once the site is known to be on https, its credentials never travel in the clear."""
         return self.is_home(url) and (url.scheme == "https" or not self._is_on_https)
+
+    def has_pages_at(self, origin: Parts) -> bool:
+        return self.is_home(origin) or self.contains(origin)
 
     def contains(self, url: Parts) -> bool:
         match self._match_type:

@@ -1,0 +1,231 @@
+"""From an outline to blocks: the paragraphs, headings, items and table rows that are compared."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+from crawlarr.extract import marks
+from crawlarr.extract.marks import MARK
+from crawlarr.extract.tags import BLOCK_TAGS
+from crawlarr.extract.teasers import Box, mark_teasers
+from crawlarr.model.blocks import Block, Zone
+from crawlarr.web import hosts, urls
+from crawlarr.web.scope import looks_like_page
+
+# What the `<time>` elements of a page show, for each `datetime`.
+Times = dict[str, list[str]]
+
+_CLEANER = urls.Cleaner()
+_GAP = "\ufdd1"
+_LONGEST_ROW, _LONGEST_LABEL = 1000, 30
+_COUNT = re.compile(r"\s*[(\[]\d{1,7}[)\]]")
+_LABEL = re.compile(r"[^\d:：]*[:：]")  # such as "Next:"
+_ALPHANUMERIC = re.compile(r"[^\W_]")
+_CSS_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
+_SECTIONS = (marks.ARTICLE, marks.SECTION, marks.MAIN, marks.CONTENT)
+
+
+def read_blocks(
+    outline: str, url: str, shown: Times | None = None, for_hashing: bool = False
+) -> tuple[list[Block], Times]:
+    """`shown` is what a later version shows for its times. This one is made to show the same."""
+    reader = _Reader(outline, url, shown or {}, for_hashing)
+    return reader.read(), reader.times
+
+
+class _Reader:
+    """Goes through an outline once."""
+
+    def __init__(self, outline: str, url: str, shown: Times, for_hashing: bool) -> None:
+        self._base, *self._pieces = outline.split(MARK)
+        self._url, self._shown, self._for_hashing = url, shown, for_hashing
+        self.times: Times = defaultdict(list)
+        self._has_content = MARK + marks.CONTENT in outline
+        has_main = self._has_content or MARK + marks.MAIN in outline
+        self._open = self._root = Box("", None, 0, Zone.OUTSIDE if has_main else Zone.OWN)
+        self._blocks: list[Block] = []
+        self._headings: list[Box] = []
+        self._lists = 0
+        self._link = ""  # the page that the open link leads to
+        self._time: tuple[str, int] | None = None  # its `datetime`, and where its text starts
+        self._start_block()
+
+    def read(self) -> list[Block]:
+        for piece in self._pieces:
+            code, text = piece[:1], piece[1:]
+            if code in marks.INLINE_CODES:
+                self._inline(code)
+            elif code == marks.LINK:
+                self._link, text = _site_page(self._base, text), ""
+            elif code == marks.TIME:
+                self._time, text = (text, len(self._texts)) if text else None, ""
+            elif code == marks.SELECTOR:
+                self._open.selector, text = _css(text) or self._open.selector, ""
+            else:
+                self._end_block()
+                if code == marks.CLOSE:
+                    self._close()
+                elif code == marks.REST:
+                    self._blocks.append(Block(text, is_hash=True))
+                    text = ""
+                elif code != marks.BREAK:
+                    self._push(code)
+            if text:
+                self._add(text)
+        self._end_block()
+        while self._open is not self._root:
+            self._close()
+        self._root.end = len(self._blocks)
+        mark_teasers(self._blocks, self._headings, self._url)
+        for block in self._blocks:
+            if _GAP in block.text:
+                block.text, block.gaps = _without_gaps(block.text)
+        return self._blocks
+
+    def _start_block(self) -> None:
+        self._texts: list[str] = []
+        self._unlinked: list[str] = []
+        self._targets: dict[str, None] = {}
+
+    def _add(self, text: str) -> None:
+        self._texts.append(text)
+        if self._link:
+            self._targets[self._link] = None
+        elif not self._time:  # a date beside a link is part of the list of links
+            self._unlinked.append(text)
+
+    def _inline(self, code: str) -> None:
+        if code == marks.LINK_END:
+            self._link = ""
+        elif code == marks.IGNORED:
+            self._texts.append(_GAP)
+        elif code == marks.TIME_END and self._time:
+            (moment, start), self._time = self._time, None
+            seen, later = self.times[moment], self._shown.get(moment, ())
+            seen.append("".join(self._texts[start:]))
+            if self._for_hashing:
+                self._texts[start:] = [moment]
+            elif len(later) >= len(seen):
+                self._texts[start:] = [later[len(seen) - 1]]
+
+    def _end_block(self) -> None:
+        if not self._texts:
+            return
+        if text := " ".join("".join(self._texts).split()):
+            within = self._open
+            block = Block(
+                text,
+                within.zone,
+                within.depth,
+                term=within.term,
+                ordered_list=within.ordered_list,
+                selector=within.selector,
+            )
+            if self._targets and _says_nothing("".join(self._unlinked), text, self._targets):
+                block.is_link, block.source = True, " ".join(self._targets)
+                block.text = (
+                    _COUNT.sub("", text) if _COUNT.search("".join(self._unlinked)) else text
+                )
+            self._blocks.append(block)
+        self._start_block()
+        self._time = self._time and (self._time[0], 0)
+
+    def _push(self, code: str) -> None:
+        parent = self._open
+        self._open = element = Box(
+            code,
+            parent,
+            len(self._blocks),
+            self._zone_of(code, parent),
+            depth=parent.depth + 1,
+            in_section=parent.in_section or code in _SECTIONS,
+            ordered_list=parent.ordered_list,
+            term=parent.last_term if code == marks.DEFINITION else parent.term,
+            selector=parent.selector,
+        )
+        if code == marks.ORDERED_LIST:
+            element.ordered_list = self._lists = self._lists + 1
+        elif code == marks.CELL:
+            parent.cells.append(element.first)
+        elif code == marks.HEADING:
+            self._headings.append(element)
+
+    def _zone_of(self, code: str, parent: Box) -> Zone:
+        if code == marks.CONTENT or (code == marks.MAIN and not self._has_content):
+            return Zone.OWN
+        if code == marks.MENU or (code == marks.HEADER_OR_FOOTER and not parent.in_section):
+            return Zone.MENU
+        return Zone.OUTSIDE if code == marks.ASIDE else parent.zone
+
+    def _close(self) -> None:
+        element, blocks = self._open, self._blocks
+        if not (parent := element.parent):
+            return
+        if element.code == marks.ROW and not element.has_structure:
+            blocks[element.first :] = _as_row(blocks[element.first :], element)
+        elif element.code == marks.TERM:
+            parent.last_term = " ".join(block.text for block in blocks[element.first :][:3])
+        element.end, self._open = len(blocks), parent
+        parent.has_structure |= element.has_structure or element.code not in (
+            marks.BLOCK,
+            marks.CELL,
+        )
+
+
+def _says_nothing(unlinked: str, text: str, targets: dict[str, None]) -> bool:
+    """Whether a block's text outside its links is just what a list of links has."""
+    if not _ALPHANUMERIC.search(unlinked := _COUNT.sub("", unlinked).strip()):
+        return True
+    if len(targets) > 1 and (number := unlinked.replace("…", "").strip()).isdecimal():
+        neighbours = {str(int(number[:9]) + step) for step in (-1, 1)}
+        return not neighbours.isdisjoint(text.split())  # the current one among page numbers
+    rest = _LABEL.sub("", unlinked)
+    return len(unlinked) <= _LONGEST_LABEL and not _ALPHANUMERIC.search(rest)
+
+
+def _as_row(blocks: list[Block], row: Box) -> list[Block]:
+    """A row of data is one block, or swapped cells would go unseen. A layout's row is not."""
+    if len(row.cells) < 2 or not blocks or sum(len(b.text) for b in blocks) > _LONGEST_ROW:
+        return blocks
+    starts = [0, *(start - row.first for start in row.cells[1:]), len(blocks)]
+    cells = (" ".join(b.text for b in blocks[start:end]) for start, end in pairwise(starts))
+    whole = replace(blocks[0], text=" ".join(" | ".join(cells).split()), depth=row.depth)
+    whole.is_link = all(block.is_link for block in blocks)
+    whole.source = " ".join(block.source for block in blocks) if whole.is_link else ""
+    return [whole]
+
+
+@lru_cache(maxsize=4096)
+def _site_page(base: str, reference: str) -> str:
+    """The URL, if the reference is to an HTML page of the site and not just within this one."""
+    if not reference.partition("#")[0].strip():
+        return ""
+    url = urls.resolve(base, reference) or ""
+    if not url.startswith(urls.WEB_SCHEMES):
+        return ""
+    own, target = urls.split(base).host, urls.split(url)
+    is_own = own == target.host or hosts.registrable_domain(own) == hosts.registrable_domain(
+        target.host
+    )
+    return _CLEANER.clean(url) if is_own and looks_like_page(target.path) else ""
+
+
+def _css(described: str) -> str:
+    """From `tag#id.classes` to a selector that is fit to paste."""
+    tag, _, rest = described.partition("#")
+    identifier, _, classes = rest.partition(".")
+    if _CSS_NAME.fullmatch(identifier) and not any(map(str.isdigit, identifier)):
+        return f"#{identifier}"
+    names = [name for name in classes.split() if _CSS_NAME.fullmatch(name)][:2]
+    return ".".join([tag if tag in BLOCK_TAGS else "", *names]) if names else ""
+
+
+def _without_gaps(text: str) -> tuple[str, tuple[int, ...]]:
+    kept, gaps = "", []
+    for part in text.split(_GAP):
+        kept += part.lstrip() if not kept or kept.endswith(" ") else part
+        gaps.append(len(kept))
+    kept = kept.rstrip()
+    return kept, tuple(dict.fromkeys(min(gap, len(kept)) for gap in gaps[:-1]))

@@ -1,0 +1,66 @@
+"""A page's text as it is stored: its outline, or with `keepText: false` its blocks' hashes."""
+
+import hashlib
+import json
+from dataclasses import replace
+from typing import NamedTuple
+
+from crawlarr.extract.blocks import read_blocks
+from crawlarr.model.blocks import Block, Zone
+from crawlarr.web.codings import zstd
+
+# The text is versioned like a fact, under this name.
+NAME, VERSION = "text", 1
+SETTINGS = "textSettings"  # beside it stand the selectors that it was read with
+_HASHED_FIELDS = ("text", "zone", "depth", "is_link", "source", "term", "ordered_list", "gaps")
+
+
+class Text(NamedTuple):
+    """One state of a page's text."""
+
+    digest: bytes
+    has_words: bool
+    packed: bytes
+
+    def blocks(self, url: str) -> list[Block]:
+        if self.has_words:
+            return read_blocks(self._unpacked(), url)[0]
+        blocks = []
+        for values in json.loads(self._unpacked()):
+            block = Block(**dict(zip(_HASHED_FIELDS, values, strict=True)), is_hash=True)
+            blocks.append(replace(block, zone=Zone(block.zone), gaps=tuple(block.gaps)))
+        return blocks
+
+    def without_words(self, url: str) -> "Text":
+        return _hashed(self._unpacked(), url) if self.has_words else self
+
+    def _unpacked(self) -> str:
+        return zstd.decompress(self.packed).decode(errors="replace")
+
+
+def pack_text(outline: bytes, url: str, keep_words: bool) -> Text:
+    return _pack(outline, True) if keep_words else _hashed(outline.decode(errors="replace"), url)
+
+
+def comparable_blocks(old: Text, new: Text, url: str) -> tuple[list[Block], list[Block]]:
+    """Both in one form. A `<time>` whose `datetime` stays shows the same in both."""
+    if not (old.has_words and new.has_words):
+        return old.without_words(url).blocks(url), new.without_words(url).blocks(url)
+    new_blocks, times = read_blocks(new._unpacked(), url)
+    return read_blocks(old._unpacked(), url, times)[0], new_blocks
+
+
+def _hashed(outline: str, url: str) -> Text:
+    rows = []
+    for block in read_blocks(outline, url, for_hashing=True)[0]:
+        hashed = replace(block, text=_hash(block.text), term=_hash(block.term))
+        rows.append([getattr(hashed, name) for name in _HASHED_FIELDS])
+    return _pack(json.dumps(rows, separators=(",", ":")).encode(), False)
+
+
+def _hash(text: str) -> str:
+    return text and hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
+
+
+def _pack(data: bytes, has_words: bool) -> Text:
+    return Text(hashlib.sha256(data).digest()[:12], has_words, zstd.compress(data, 1))
