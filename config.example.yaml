@@ -129,6 +129,27 @@ assets: false
 ## Ask whether a page changed before loading it.
 # incremental: true
 
+## CSS for a page's own content, where it matches. Usually it is not needed. For example:
+# contentSelector: .post
+
+## CSS for what never counts as a change. For example:
+# ignoreSelectors: [.weather]
+
+## Regular expressions for text that never counts as a change. For example:
+# ignoreText: ['[0-9]+ views']
+
+## Values to watch and to list in fields.csv, each by CSS (with @attribute), xpath: or
+## re:. For example:
+# fields: {price: .price, sku: 'meta[name=sku]@content'}
+
+## Changes that stay in the files, but count for no message or failOn. For example:
+# mute:
+# - {until: '2030-01-31', url: /news/, what: edited}
+
+## Store pages' text, also from behind auth, to say what changed in words. false stores
+## hashes only.
+# keepText: true
+
 ## Check each link that leaves the site, once.
 # checkExternal: false
 

@@ -26,3 +26,9 @@ def counted(number: int, noun: str) -> str:
 def tally(counts: Mapping[Any, int]) -> str:
     """Such as `2 added, 1 gone`."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def from_to(before: str, after: str) -> str:
+    if before and after:
+        return f"{before} → {after}"
+    return f"removed: {before}" if before else after and f"added: {after}"

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from crawlarr.cli import options
-from crawlarr.text import counted, printable
+from crawlarr.text import printable
 
 
 def diff(
@@ -16,21 +16,24 @@ def diff(
     output_dir: options.OutputDir = None,
     site: options.SiteNames = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print it as changes.csv.")] = False,
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="Only this page, with its whole text diff."),
+    ] = None,
 ) -> None:
     """Show what changed between two kept runs; by default the last two published."""
+    from crawlarr.query.explain import full_url
+    from crawlarr.reports import terminal
     from crawlarr.reports.tables import changes_csv
     from crawlarr.service.stored import StoredSites
 
     stored = StoredSites(config, output_dir, site)
-    with stored.archive(stored.only()) as archive:
+    chosen = stored.only(url or "")
+    page = chosen.cleaner.clean(full_url(chosen, url)) if url else None
+    with stored.archive(chosen) as archive:
         snapshot = archive.between(first, second)
         if as_csv:
-            sys.stdout.writelines(changes_csv(snapshot))
+            sys.stdout.writelines(changes_csv(snapshot, page))
             return
-        assert snapshot.compared_with
-        total = sum(snapshot.changes.counts().values())
-        amount = counted(total, "change") if total else "no changes"
-        print(f"From run {snapshot.compared_with.id} to run {snapshot.run.id}: {amount}")
-        for row in snapshot.changes.rows():
-            detail = f"{row.before} -> {row.after}" if row.before and row.after else row.after
-            print(printable(f"{row.kind:<12}{row.url}  {detail}".rstrip()))
+        for line in terminal.page_diff(snapshot, page) if page else terminal.site_diff(snapshot):
+            print(printable(line))

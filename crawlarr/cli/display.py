@@ -65,7 +65,8 @@ class Display:
                 else "0",
                 "Unverified": f"{counts.unverified:,} (pages.csv)" if counts.unverified else "",
                 "Skipped": tally(summary.skipped),
-                "Changes": tally(summary.changes) or no_changes,
+                "Changes": (tally(summary.changes) or no_changes)
+                + f" ({summary.muted:,} muted)" * bool(summary.muted),
                 "Limit reached": ", ".join(summary.limits_reached),
                 "Files": f"{job.site.output_dir}/ (links.txt, sitemap.csv, report.html and more)",
             }

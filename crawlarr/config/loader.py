@@ -148,7 +148,7 @@ class _Loader:
 
     def _file_layer(self, data: Mapping[str, Any], location: Location, keys: list[str]) -> _Layer:
         spelled = self._spelled(data, keys, location)
-        for key in Site.keys(Trait.PATH):
+        for key in [*Site.keys(Trait.PATH), *Process.keys(Trait.PATH)]:
             written = spelled.get(key)
             if isinstance(written, str) and written.strip().lower() not in ("", "none"):
                 spelled[key] = str(self._beside_file(os.path.expanduser(written.strip())))
@@ -216,9 +216,8 @@ class _Loader:
         data = {key: layer[key].value for key in layer if key in keys}
         data = {key: value for key, value in data.items() if value is not None}
         for key, value in data.items():
-            if isinstance(value, dict) and (group := model.group(key)):
-                nested = self._spelled(value, group.keys(), layer[key].origin)
-                data[key] = {name: value for name, value in nested.items() if value is not None}
+            if group := model.group(key):
+                data[key] = self._spelled_group(value, group, layer[key].origin)
         try:
             built = model.model_validate(data)
         except ValidationError as error:
@@ -227,6 +226,16 @@ class _Loader:
                     self._report(layer, fault["loc"], fault["type"], fault["msg"])
             return None
         return None if any(map(_is_unset, data.values())) else built
+
+    def _spelled_group(
+        self, value: Any, group: type[Model], origin: Location | str, within: Location = ()
+    ) -> Any:
+        if isinstance(value, list) and not within:
+            return [self._spelled_group(v, group, origin, (n,)) for n, v in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        spelled = self._spelled(value, group.keys(), origin, within)
+        return {key: each for key, each in spelled.items() if each is not None}
 
     def _need_extras(self, layer: _Layer, missing: Iterable[tuple[str, str]]) -> None:
         for key, problem in missing:
@@ -285,7 +294,7 @@ def _holds(folder: Path, other: Path) -> bool:
 def _settled(site: Site) -> Site:
     """Move credentials out of the base URL, and give a named site its own folders."""
     given = urlsplit(site.base_url)
-    cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
+    cleaner = site.cleaner
     update: dict[str, Any] = {"base_url": cleaner.clean(urls.resolve(site.base_url, "") or "")}
     if given.username and not site.auth:
         password = unquote(given.password or "")

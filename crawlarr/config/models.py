@@ -1,5 +1,6 @@
 """Every setting, with its default and the description that `init` and `schema` show."""
 
+from datetime import date
 from enum import Enum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -19,7 +20,9 @@ from crawlarr import __version__
 from crawlarr.config import schedule as schedules
 from crawlarr.config import values
 from crawlarr.extract.dom import ReadOptions
+from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
 from crawlarr.history.kinds import KINDS, worst_first
+from crawlarr.history.muting import Muting
 from crawlarr.web import urls
 from crawlarr.web.scope import Filters, MatchType
 
@@ -52,6 +55,7 @@ def _choices(names: list[str]) -> dict[str, Any]:
 
 
 _Read = BeforeValidator
+_CSS = values.checked_by(compile_css)
 _TEXTS = {"type": "array", "items": {"type": "string"}}
 _AS_DURATION = PlainSerializer(values.show_duration, when_used="json-unless-none")
 _NATURAL = {"type": "integer", "minimum": 0}
@@ -112,6 +116,20 @@ class Notify(Model):
         _Read(values.listed),
         _schema(_choices(_EVENTS)),
     ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
+
+
+class Mute(Model):
+    """Which changes to keep quiet about. What it leaves out is not restricted."""
+
+    what: Annotated[
+        tuple[Annotated[str, _Read(values.choice(KINDS))], ...],
+        _Read(values.listed),
+        _schema(_choices(list(KINDS))),
+    ] = Field((), description="Kinds of change.")
+    url: Patterns = Field((), description="Patterns as for exclude.")
+    until: Annotated[date | None, _Read(values.optional(values.day)), _schema()] = Field(
+        None, description="The last day on which it applies."
+    )
 
 
 class Site(Model):
@@ -288,6 +306,45 @@ class Site(Model):
     )
 
     incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
+    content_selector: Annotated[str | None, _Read(values.optional(_CSS)), _schema()] = Field(
+        None,
+        description="CSS for a page's own content, where it matches. Usually it is not needed.",
+        examples=[".post"],
+    )
+    ignore_selectors: Annotated[
+        tuple[Annotated[str, _Read(_CSS)], ...], _Read(values.listed), _schema(_TEXTS)
+    ] = Field((), description="CSS for what never counts as a change.", examples=[[".weather"]])
+    ignore_text: Annotated[
+        tuple[Annotated[str, _Read(values.checked_by(compile_regex))], ...],
+        _Read(values.listed),
+        _schema(_TEXTS),
+    ] = Field(
+        (),
+        description="Regular expressions for text that never counts as a change.",
+        examples=[["[0-9]+ views"]],
+    )
+    fields: Annotated[
+        dict[
+            Annotated[str, _Read(values.field_name)],
+            Annotated[str, _Read(values.checked_by(compile_field))],
+        ],
+        _schema({"type": "object", "additionalProperties": {"type": "string"}}),
+    ] = Field(
+        {},
+        description="Values to watch and to list in fields.csv, each by CSS (with @attribute), "
+        "xpath: or re:.",
+        examples=[{"price": ".price", "sku": "meta[name=sku]@content"}],
+    )
+    mute: Annotated[tuple[Mute, ...], _Read(values.listed)] = Field(
+        (),
+        description="Changes that stay in the files, but count for no message or failOn.",
+        examples=[[{"what": "edited", "url": "/news/", "until": "2030-01-31"}]],
+    )
+    keep_text: Flag = Field(
+        True,
+        description="Store pages' text, also from behind auth, to say what changed in words. "
+        "false stores hashes only.",
+    )
     check_external: Flag = Field(False, description="Check each link that leaves the site, once.")
     fail_on: Annotated[
         tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
@@ -330,8 +387,30 @@ class Site(Model):
         return Filters(self.include, self.exclude, self.default_excludes)
 
     @property
+    def cleaner(self) -> urls.Cleaner:
+        return urls.Cleaner(self.keep_query, self.ignore_params)
+
+    @property
     def read_options(self) -> ReadOptions:
-        return ReadOptions(self.keep_query, self.ignore_params, self.assets, self.max_page_size)
+        selectors = Selectors(
+            content=self.content_selector,
+            ignored=self.ignore_selectors,
+            ignored_text=self.ignore_text,
+            fields=tuple(self.fields.items()),
+        )
+        return ReadOptions(
+            keep_query=self.keep_query,
+            ignore_params=self.ignore_params,
+            assets=self.assets,
+            max_size=self.max_page_size,
+            keep_text=self.keep_text,
+            selectors=selectors,
+        )
+
+    def muting(self, moment: float) -> Muting:
+        """The entries of `mute` that apply at that time."""
+        today = self.timetable.day_of(moment) if self.mute else date.min
+        return Muting((e.what, e.url) for e in self.mute if e.until is None or e.until >= today)
 
     def scope_settings(self) -> dict[str, Any]:
         """What decides which URLs a run meets. Two runs are comparable when these are equal.

@@ -1,7 +1,7 @@
 """When a site is due: a cron line, one of its nicknames, or an interval."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -35,6 +35,9 @@ class Schedule:
         times = CronSim(line, datetime.fromtimestamp(moment, self._zone()))
         # In the hour that the clocks repeat, a local time can lie in the past.
         return next(time.timestamp() for time in times if time.timestamp() > moment)
+
+    def day_of(self, moment: float) -> date:
+        return datetime.fromtimestamp(moment, self._zone()).date()
 
     def _zone(self) -> tzinfo:
         if self.timezone:

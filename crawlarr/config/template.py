@@ -47,7 +47,7 @@ def commented_config(base_url: str = EXAMPLE_URL) -> str:
             {key: value}, default_flow_style=None if nested else False, width=200
         )
         if number >= _MAIN_KEYS:
-            setting = "# " + setting
+            setting = textwrap.indent(setting, "# ")
         example = " For example:" if field.examples else ""
         blocks.append(_comment(f"{field.description}{example}") + setting)
     return "\n".join([*blocks, _comment(_SITES) + _SITES_EXAMPLE])

@@ -5,11 +5,13 @@ import re
 import ssl
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from crawlarr.extract import selectors
 from crawlarr.web import urls
 
 _NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
@@ -176,10 +178,7 @@ def redis_url(value: Any) -> str:
 def pattern(value: Any) -> str:
     written = text(value)
     if written.startswith("re:"):
-        try:
-            re.compile(written[3:])
-        except (re.error, RecursionError, OverflowError) as error:
-            raise ValueError(f"{written[:80]!r} is not a regular expression: {error}") from None
+        selectors.compile_regex(written)
     elif not written.startswith(("/", "*")):
         raise _refuse(value, "a path that starts with / or *, or re: and a regular expression")
     return written
@@ -258,3 +257,28 @@ def service_url(value: Any) -> str:
     if not re.match(r"[\w+.-]+://", one_line(value)):
         raise ValueError("give an Apprise URL, like ntfy://topic or mailto://user:pass@host")
     return text(value)
+
+
+def checked_by(compile_: Callable[[str], object]) -> Parser:
+    """For a selector, which stays as it was written."""
+
+    def parse(value: Any) -> str:
+        if not (written := text(value)) or written in ("re:", "xpath:"):
+            raise ValueError("give a selector; if it starts with #, put quotes around it")
+        compile_(written)
+        return written
+
+    return lambda value: parse("" if value is None else value)
+
+
+def field_name(value: Any) -> str:
+    if not one_line(value) or text(value).lower() == "url":
+        raise ValueError("a field needs a name other than URL, which is the first column")
+    return text(value)
+
+
+def day(value: Any) -> date:
+    try:
+        return date.fromisoformat(text(value))
+    except ValueError:
+        raise _refuse(value, "a date like 2027-01-31") from None

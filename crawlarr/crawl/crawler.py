@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from crawlarr.config.models import Site
+from crawlarr.crawl.change_check import ChangeCheck
 from crawlarr.crawl.dispatch import Dispatcher
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
@@ -28,6 +29,7 @@ class CrawlResult:
     bytes: int
     out_of_time: bool
     unreadable_robots: dict[str, str]  # origin -> why
+    robots_rules: dict[str, str]  # of the site's own origins
 
 
 class Crawler:
@@ -37,7 +39,7 @@ class Crawler:
         self, site: Site, store: Workspace, paces: Paces, warnings: Warnings, fresh: bool
     ) -> None:
         self._site, self._store, self._warnings = site, store, warnings
-        scope = Scope(site.base_url, site.match_type)
+        self._scope = scope = Scope(site.base_url, site.match_type)
         self._session = session = Session(site, scope, store, paces, warnings, fresh)
         self._dispatcher = dispatcher = Dispatcher(site, store)
         self._start = Start(site, scope, store, session.origins)
@@ -55,6 +57,8 @@ class Crawler:
                 if not await self._second_look.at_own_pages():
                     break
                 await self._walk_site()
+            self._stage = Stage.CHANGES
+            await ChangeCheck(self._store, session, self._dispatcher).run()
             if self._site.check_external:
                 await self._check_external_links()
             self._store.frontier.cut_off_unanswered()
@@ -65,6 +69,11 @@ class Crawler:
             bytes=session.client.bytes,
             out_of_time=self._dispatcher.out_of_time,
             unreadable_robots=session.origins.unreadable(),
+            robots_rules={
+                origin: rules
+                for origin, rules in session.origins.rules().items()
+                if self._scope.has_pages_at(urls.split(f"{origin}/"))
+            },
         )
 
     async def _walk_site(self) -> None:

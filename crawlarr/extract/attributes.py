@@ -13,6 +13,8 @@ _CANDIDATE = re.compile(rf"[,{_SPACE}]*+([^{_SPACE}]++)")
 _DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
 _CANONICAL = re.compile(r"<([^<>]*+)>[^,<]{0,200}?;\s*+rel\s*+=\s*+\"?canonical\b", re.IGNORECASE)
 _VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+_MEANINGS = {"noindex": ["noindex"], "nofollow": ["nofollow"], "none": ["noindex", "nofollow"]}
+SEARCH_BOTS = ("googlebot", "bingbot")
 
 
 def refresh_target(content: str) -> str | None:
@@ -34,16 +36,19 @@ def srcset_urls(srcset: str) -> Iterator[str]:
             position = rest.end()
 
 
-def says_noindex(directives: str) -> bool:
-    """For a robots meta tag or X-Robots-Tag lines. What is addressed to one bot does not count."""
-    for line in directives.lower().split("\n"):
+def robots_directives(lines: str) -> set[tuple[str, str]]:
+    """Agent and directive, from a robots meta tag or X-Robots-Tag lines. "" is every agent."""
+    found = set()
+    for line in lines.lower().split("\n"):
+        agent = ""
         for directive in line.split(","):
-            name, colon, _ = directive.partition(":")
+            name, colon, rest = directive.partition(":")
             if colon and name.strip() not in _VALUED_DIRECTIVES:
-                break
-            if not colon and {"noindex", "none"} & set(re.split(r"[\s;]+", name)):
-                return True
-    return False
+                agent, directive = name.strip(), rest  # it holds for the rest of the line
+            if ":" not in directive:
+                for word in re.split(r"[\s;]+", directive):
+                    found |= {(agent, each) for each in _MEANINGS.get(word, ())}
+    return found
 
 
 def header_canonical(link_header: str) -> str | None:

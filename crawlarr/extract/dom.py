@@ -3,17 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from crawlarr import limits
+from crawlarr.extract.attributes import SEARCH_BOTS, robots_directives
+from crawlarr.extract.marks import BREAK, MARK
 from crawlarr.extract.references import ASSET_TAGS, find_assets, find_links
 from crawlarr.extract.resolver import resolver_for
-from crawlarr.extract.tree import Element, parse_html, whole_text
+from crawlarr.extract.selectors import Selectors
+from crawlarr.extract.tree import Element, parse_html, walk
 from crawlarr.web import urls
 
 # Each pass over a tree takes a tenth as long as building it, so these are gathered in one.
 _GATHERED = frozenset(
-    {"area", "base", "frame", "h1", "iframe", "link", "main", "meta", "script", "template", "title"}
+    {"area", "base", "dialog", "form", "frame", "h1", "iframe", "link", "main", "meta", "script"}
+    | {"template", "title"}
 )
 
 
@@ -24,6 +29,9 @@ class ReadOptions(NamedTuple):
     ignore_params: tuple[str, ...] = ()
     assets: bool = False
     max_size: int = 32 * limits.MB
+    keep_text: bool = True
+    selectors: Selectors = Selectors()
+    with_text_hash: bool = False  # the last run has pages that can be compared by nothing else
 
 
 class Document(NamedTuple):
@@ -37,6 +45,7 @@ class Document(NamedTuple):
     link_header: str = ""
     whole: bool = True
     query_codec: str = ""  # set on a rendered DOM, which has lost the page's own encoding
+    with_selectors: bool = False  # the text says for each block which element it is in
 
 
 class Dom:
@@ -54,7 +63,7 @@ class Dom:
             for template in inert:
                 template.clear(keep_tail=True)
             self._gather()
-        self._base = self._find_base()
+        self.base = self._find_base()
         self.links, self.assets = self._find_urls(options.assets)
 
     def elements(self, tag: str) -> Iterator[Element]:
@@ -65,19 +74,30 @@ class Dom:
         return [content for each, content in self._metas if each == name]
 
     @cached_property
+    def directives(self) -> set[tuple[str, str]]:
+        """What its tags and headers tell robots: agent ("" for all) and directive."""
+        found = robots_directives(self.document.robots_header)
+        for bot in ("", *SEARCH_BOTS):
+            for content in self.meta(bot or "robots"):
+                said = robots_directives(content.replace("\n", " "))
+                found |= {(agent or bot, directive) for agent, directive in said}
+        return found
+
+    @cached_property
     def _metas(self) -> list[tuple[str, str]]:
         metas = self.elements("meta")
         return [(each.get("name", "").strip().lower(), each.get("content", "")) for each in metas]
 
     def resolve(self, reference: str) -> str:
         """The URL that it means on this page; empty if that is no http(s) URL."""
-        return self._resolver.cleaner.clean(urls.resolve(self._base, reference, self._codec) or "")
+        return self._resolver.cleaner.clean(urls.resolve(self.base, reference, self._codec) or "")
 
-    @cached_property
-    def main_text(self) -> bytes:
+    def main_text(self) -> Iterator[bytes]:
         """The text of `<main>`, else of the page, without what surrounds it or any white space."""
         mains = [m for m in self.elements("main") if next(m.iterancestors("main"), None) is None]
-        return b"".join(map(whole_text, mains or [self.root])).translate(None, b" \t\n\f\r")
+        for node in chain.from_iterable(map(walk, mains or [self.root])):
+            if isinstance(node, str):
+                yield node.replace(MARK + BREAK, "").encode().translate(None, b" \t\n\f\r")
 
     def _gather(self) -> None:
         self._by_tag: dict[object, list[Element]] = defaultdict(list)
@@ -99,7 +119,7 @@ class Dom:
             find_links(self.elements),
             find_assets(self.root.iter(*ASSET_TAGS) if with_assets else ()),
         ):
-            resolved, fitted = self._resolver.resolve_all(self._base, self._codec, references.texts)
+            resolved, fitted = self._resolver.resolve_all(self.base, self._codec, references.texts)
             self.has_all_links &= fitted and not references.is_cut
             found.append(resolved)
         (links, embedded), assets = found, {}

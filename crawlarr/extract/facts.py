@@ -8,10 +8,11 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from crawlarr import limits
-from crawlarr.extract.attributes import header_canonical, says_noindex
+from crawlarr.extract.attributes import SEARCH_BOTS, header_canonical
 from crawlarr.extract.dom import Dom
 from crawlarr.extract.tree import collapse, text_of
 from crawlarr.web import urls
@@ -38,7 +39,8 @@ class Facts:
         self.values = values
 
     def __getitem__(self, fact: Fact[Value]) -> Value:
-        return self.values.get(fact.name) or fact.empty
+        value: Value | None = self.values.get(fact.name)
+        return fact.empty if value is None else value
 
 
 ALL: list[Fact[Any]] = []
@@ -84,8 +86,41 @@ def canonical(dom: Dom) -> str:
 
 @_fact("noindex", version=1, empty=False)
 def noindex(dom: Dom) -> bool:
-    in_page = (content.replace("\n", " ") for content in dom.meta("robots"))
-    return any(map(says_noindex, [*in_page, dom.document.robots_header]))
+    return ("", "noindex") in dom.directives
+
+
+@_fact("noindexFor", version=1, empty=list[str]())
+def noindex_for(dom: Dom) -> list[str]:
+    """The search engines that it tells so by name."""
+    return [bot for bot in SEARCH_BOTS if (bot, "noindex") in dom.directives]
+
+
+@_fact("nofollow", version=1, empty=False)
+def nofollow(dom: Dom) -> bool:
+    return any((agent, "nofollow") in dom.directives for agent in ("", *SEARCH_BOTS))
+
+
+_OTHERS_CODE = (
+    ("script", "script", "src"),
+    ("frame", "iframe", "src"),
+    ("frame", "frame", "src"),
+    ("form", "form", "action"),
+)
+
+
+@_fact("thirdParties", version=1, empty=dict[str, str]())
+def third_parties(dom: Dom) -> dict[str, str]:
+    """Each other host that supplies a script or a frame, or receives a form, and which of those."""
+    found: dict[str, str] = {}
+    for use, tag, attribute in _OTHERS_CODE:
+        for element in dom.elements(tag):
+            reference = element.get(attribute, "")
+            if urls.may_leave_host(reference) or dom.base != dom.document.url:
+                url = dom.resolve(reference) if reference.strip() else ""
+                if urls.is_web_url(url) and len(found) < limits.THIRD_PARTIES_PER_PAGE:
+                    found.setdefault(urls.split(url).host, use)
+    found.pop(dom.host, None)
+    return dict(sorted(found.items()))
 
 
 _SHELL_TEXT_BYTES = 200
@@ -104,12 +139,15 @@ def shell(dom: Dom) -> bool:
     types = (script.get("type", "").lower() for script in dom.elements("script"))
     if dom.document.query_codec or not any(kind in _SCRIPT_TYPES for kind in types):
         return False
-    if len(dom.main_text) >= _SHELL_TEXT_BYTES:
+    if any(size >= _SHELL_TEXT_BYTES for size in accumulate(map(len, dom.main_text()))):
         return False
     leads_nowhere = all(urls.split(link).host != dom.host for link in dom.links)
     return leads_nowhere or _EMPTY_MOUNT.search(dom.utf8) is not None
 
 
-@_fact("textHash", version=1, empty="")
-def text_hash(dom: Dom) -> str:
-    return hashlib.sha256(dom.main_text).hexdigest()[:16]
+def _hash_main_text(dom: Dom) -> str:
+    return hashlib.sha256(b"".join(dom.main_text())).hexdigest()[:16]
+
+
+# All that database format 1 kept of a page's text. It is read only to compare with such a page.
+text_hash = Fact("textHash", 1, "", _hash_main_text)

@@ -12,12 +12,15 @@ from typing import Any
 from lxml import etree
 
 from crawlarr import limits
+from crawlarr.extract.marks import BREAK, MARK
+from crawlarr.extract.tags import BLOCK_TAGS, UNSEEN
 
 _PLAIN_ELEMENTS, _PLAIN_DEPTH, _DEEPEST = 100_000, 500, 1500
 _MOST_ELEMENTS = _PLAIN_ELEMENTS + limits.LINKS_PER_PAGE + 10_000
 _RAW_TEXT = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
-_HIDES_TEXT = frozenset({"script", "style", "iframe", "noembed", "noframes", "title", "template"})
-_NEEDED = _HIDES_TEXT | {"a", "area", "frame", "base", "meta", "link", "h1", "svg", "math", "main"}
+_HIDES_TEXT = UNSEEN | {"template"}
+_NEEDED = _HIDES_TEXT | {"a", "area", "frame", "base", "meta", "link", "h1", "svg", "math"}
+_NEEDED |= {"main", "form"}
 _ASSETS = frozenset({"img", "source", "video", "audio", "track", "input"})
 _VOID = frozenset({"area", "base", "br", "col", "frame", "hr", "img", "input", "link", "meta"})
 
@@ -43,6 +46,8 @@ class _Flattener:
             self.output.write(f"<{tag}{pairs}>")
         elif tag in _HIDES_TEXT:
             self._hidden += 1
+        elif tag in BLOCK_TAGS:
+            self.data(MARK + BREAK)
 
     def end(self, _: str) -> None:
         tag, written = self._open.pop()
@@ -51,6 +56,8 @@ class _Flattener:
             self.output.write("" if tag in _VOID else f"</{tag}>")
         elif tag in _HIDES_TEXT:
             self._hidden -= 1
+        elif tag in BLOCK_TAGS:
+            self.data(MARK + BREAK)
 
     def data(self, text: str) -> None:
         if not self._hidden:

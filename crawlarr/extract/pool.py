@@ -7,19 +7,23 @@ import socket
 import subprocess
 import sys
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 
 from crawlarr import limits
 from crawlarr.extract import worker as parse_worker
 from crawlarr.extract.dom import Document, ReadOptions
 from crawlarr.extract.page import Page, read_page
+from crawlarr.extract.selectors import SelectorError
+from crawlarr.model.warnings import Warnings
 from crawlarr.web.codings import Decoded
 
 _INLINE_BYTES = 256 * 1024  # a larger page could stall the requests in flight
 _BUSY_SHARE, _BUSY_SECONDS = 0.3, 0.1
 _MOST_WORKERS = 4  # more than the loop can feed
 _BACKLOG_BYTES = 24 * limits.MB
+_MOST_FAILURES = 3
+_Result = Page | str | SelectorError  # text says why there is no page
 
 
 class UnreadablePageError(Exception):
@@ -40,7 +44,7 @@ class _Worker:
         writer: asyncio.StreamWriter,
     ) -> None:
         self._process, self._reader, self._writer = process, reader, writer
-        self._waiting: deque[asyncio.Future[Page | str]] = deque()
+        self._waiting: deque[asyncio.Future[_Result]] = deque()
         self._listener = asyncio.create_task(self._listen())
         self.load = 0
 
@@ -52,7 +56,7 @@ class _Worker:
         streams = await asyncio.open_unix_connection(sock=ours, limit=limits.MB)
         with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", parse_worker.__name__],
+                [sys.executable, "-P", "-c", f"import {parse_worker.__name__} as w; w.main()"],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
@@ -64,8 +68,8 @@ class _Worker:
     def alive(self) -> bool:
         return not self._listener.done()
 
-    async def read(self, document: Document, options: ReadOptions, size: int) -> Page | str:
-        result: asyncio.Future[Page | str] = asyncio.get_running_loop().create_future()
+    async def read(self, document: Document, options: ReadOptions, size: int) -> _Result:
+        result: asyncio.Future[_Result] = asyncio.get_running_loop().create_future()
         self._waiting.append(result)
         with suppress(OSError, RuntimeError):  # the listener will see that it died
             self._writer.write(pickle.dumps((document, options)))
@@ -76,16 +80,19 @@ class _Worker:
             self.load -= size
 
     async def _listen(self) -> None:
-        read = self._reader.readexactly
+        read, selector = self._reader.readexactly, None
         with suppress(asyncio.IncompleteReadError, OSError):
             while True:
                 (length,) = parse_worker.LENGTH.unpack(await read(parse_worker.LENGTH.size))
-                page = pickle.loads(await read(length))
-                if not (result := self._waiting.popleft()).done():
-                    result.set_result(page)
+                message = pickle.loads(await read(length))
+                if isinstance(message, parse_worker.Using):
+                    selector = message.selector
+                elif not (result := self._waiting.popleft()).done():
+                    result.set_result(message)
+        cause = f"it took over {limits.PARSE_SECONDS} s, or too much memory"
         for number, result in enumerate(self._waiting):
             if not result.done() and number == 0:
-                result.set_result(f"it took over {limits.PARSE_SECONDS} s, or too much memory")
+                result.set_result(SelectorError(selector) if selector else cause)
             elif not result.done():
                 result.set_exception(_NotItsFaultError())
 
@@ -99,8 +106,9 @@ class _Worker:
 class ParserPool:
     """Reads pages, in this process or in workers."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
+    def __init__(self, options: ReadOptions, warnings: Warnings) -> None:
+        self._options, self._warnings = options, warnings
+        self._failures: Counter[str] = Counter()
         self._workers: list[_Worker] = []
         self._hiring = asyncio.Lock()
         self._has_room = asyncio.Event()
@@ -121,12 +129,28 @@ class ParserPool:
             await self._has_room.wait()
 
     async def read(self, document: Document) -> Page:
-        result = None if self._busy else self._read_inline(document)
-        if result is None:
-            result = await self._read_elsewhere(document)
+        """A selector that fails on this page is left out for it, which its `versions` show."""
+        # Only a worker can be stopped in the middle of a selector.
+        is_inline = not self._busy and not any(self._options.selectors)
+        result: _Result | None = self._read_inline(document) if is_inline else None
+        failed: set[str] = set()
+        while result is None or isinstance(result, SelectorError):
+            if result:
+                failed.add(self._note_failure(result.args[0], document.url))
+            result = await self._read_elsewhere(document, failed)
         if isinstance(result, str):
             raise UnreadablePageError(f"could not be parsed ({result})")
         return result
+
+    def _note_failure(self, selector: str, url: str) -> str:
+        if not self._failures[selector]:
+            self._warnings.add(
+                f"The selector {selector[:80]!r} failed or took over {limits.SELECTOR_SECONDS} s "
+                f"on {url}. It is left out for such pages, and after {_MOST_FAILURES} of them "
+                "for the rest of the run. Make it simpler."
+            )
+        self._failures[selector] += 1
+        return selector
 
     def _read_inline(self, document: Document) -> Page | str | None:
         started = time.monotonic()
@@ -144,16 +168,22 @@ class ParserPool:
                 self._busy = self._cores > 1 and self._spent > _BUSY_SHARE * (now - self._since)
                 self._spent, self._since = 0, now
 
-    async def _read_elsewhere(self, document: Document) -> Page | str:
+    async def _read_elsewhere(self, document: Document, failed: set[str]) -> _Result:
         size = sum(map(len, document.body)) + 4096
         self._backlog += size
         try:
             while True:
                 with suppress(_NotItsFaultError):
-                    return await (await self._worker()).read(document, self._options, size)
+                    return await (await self._worker()).read(document, self._without(failed), size)
         finally:
             self._backlog -= size
             self._has_room.set()
+
+    def _without(self, failed: set[str]) -> ReadOptions:
+        if not self._failures:
+            return self._options
+        given_up = {each for each, times in self._failures.items() if times >= _MOST_FAILURES}
+        return self._options._replace(selectors=self._options.selectors.without(failed | given_up))
 
     async def _worker(self) -> _Worker:
         async with self._hiring:

@@ -5,7 +5,8 @@ from itertools import chain, islice
 
 from crawlarr import limits
 from crawlarr.extract.attributes import refresh_target, srcset_urls
-from crawlarr.extract.tree import NO_TEXT, Element, collapse, text_of
+from crawlarr.extract.tags import NO_TEXT
+from crawlarr.extract.tree import Element, collapse, text_of
 
 _ASSET_SOURCES = {
     "img": ("src", "srcset"),

@@ -8,20 +8,13 @@ from typing import NamedTuple
 from lxml import etree
 
 from crawlarr.extract.flatten import flatten
+from crawlarr.extract.marks import BREAK, MARK
+from crawlarr.extract.tags import NO_TEXT
 
 Element = etree._Element
 
-UNSEEN = frozenset({"script", "style", "title", "iframe", "noframes", "noembed"})
-NO_TEXT = UNSEEN | {"nav", "header", "footer", "aside", "noscript"}
 _MOST_TAGS = 400_000  # a tree of more would take hundreds of MB
 _MOST_NODES_READ = 512  # enough of a link's or heading's text, however much it encloses
-_TEXT = etree.XSLT(
-    etree.XML(
-        '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
-        f'<output method="text" encoding="utf-8"/><template match="{"|".join(NO_TEXT)}"/>'
-        "</stylesheet>"
-    )
-)
 
 
 class _Parsers(threading.local):
@@ -65,7 +58,7 @@ def _parse(utf8: bytes) -> Element:
     return root
 
 
-def _walk(element: Element) -> Iterator[str | Element]:
+def walk(element: Element) -> Iterator[str | Element]:
     """The text and the elements inside it, in order, but nothing that is within NO_TEXT."""
     yield element.text or ""
     open_elements = [(iter(element), "")]
@@ -81,15 +74,10 @@ def _walk(element: Element) -> Iterator[str | Element]:
             open_elements.append((iter(child), child.tail or ""))
 
 
-def whole_text(element: Element) -> bytes:
-    """As UTF-8, without what is within NO_TEXT."""
-    return bytes(_TEXT(element))  # type: ignore[call-overload,no-any-return]
-
-
 def text_of(element: Element) -> str:
     """For a short text, such as a heading's. A link ends where another starts, as in a browser."""
     pieces = []
-    for node in islice(_walk(element), _MOST_NODES_READ):
+    for node in islice(walk(element), _MOST_NODES_READ):
         if isinstance(node, str):
             pieces.append(node)
         elif node.tag == element.tag == "a":
@@ -101,5 +89,6 @@ def collapse(text: str, limit: int) -> str:
     """Strip and collapse ASCII white space, as `document.title` does. A cut ends in an ellipsis."""
     if len(text) > 100 * limit:
         text = text.lstrip()[: 100 * limit]
+    text = text.replace(MARK + BREAK, " ")  # where flattening took a block's tag out
     text = b" ".join(text.encode().split()).decode()
     return text if len(text) <= limit else text[: limit - 1] + "…"

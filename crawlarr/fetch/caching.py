@@ -4,7 +4,7 @@ import hashlib
 import zlib
 
 from crawlarr.config.models import Site
-from crawlarr.extract.attributes import header_canonical, says_noindex
+from crawlarr.extract.attributes import SEARCH_BOTS, header_canonical, robots_directives
 from crawlarr.extract.dom import Document
 from crawlarr.extract.page import LINKS_VERSION, fact_versions
 from crawlarr.fetch.transport import Response
@@ -19,7 +19,12 @@ def settings_hash(site: Site) -> str:
     # 16 bits of a checksum are enough to notice a change, and too few to reveal the headers.
     checksum = zlib.crc32(repr(headers).encode()) >> 16
     asker = (site.user_agent, site.auth and site.auth.username, checksum)
-    reader = (LINKS_VERSION, fact_versions(), site.read_options, site.render)
+    reader = (
+        LINKS_VERSION,
+        fact_versions(site.read_options.selectors),
+        site.read_options,
+        site.render,
+    )
     return hashlib.sha256(repr((asker, reader)).encode()).hexdigest()[:8]
 
 
@@ -37,8 +42,10 @@ def validators(response: Response) -> tuple[str | None, str | None]:
 def directives(response: Response) -> str | None:
     if "X-Robots-Tag" not in response.headers and "Link" not in response.headers:
         return None
-    said = says_noindex(response.header("X-Robots-Tag")), header_canonical(response.header("Link"))
-    return repr(said) if said != (False, None) else None
+    said = robots_directives(response.header("X-Robots-Tag"))
+    canonical = header_canonical(response.header("Link"))
+    heeded = sorted(each for each in said if each[0] in ("", *SEARCH_BOTS))
+    return repr((heeded, canonical)) if heeded or canonical is not None else None
 
 
 def conditions(cached: Cached | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.extract import facts
 from crawlarr.extract.dom import Document
-from crawlarr.extract.page import too_large
+from crawlarr.extract.page import Page, fact_versions, too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
 from crawlarr.fetch.client import Client, is_worth_retrying
@@ -38,8 +38,9 @@ class Downloader:
     ) -> None:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
-        self._cleaner = urls.Cleaner(site.keep_query, site.ignore_params)
+        self._cleaner = site.cleaner
         self._settings_hash = caching.settings_hash(site)
+        self._versions = fact_versions(site.read_options.selectors)
         self.not_modified = 0
 
     async def get(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
@@ -82,6 +83,25 @@ class Downloader:
         if response.is_redirect or response.problem is Problem.NO_SUCH_HOST:
             return Answer(Verdict.BROKEN, response.status, response.problem, response.error)
         return _failure(response)
+
+    async def read_again(self, url: str) -> Page | None:
+        """The page as it is now, with selectors in its text. Nothing is stored."""
+        response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)
+        if not response.is_success or response.media_type not in media.HTML_TYPES:
+            return None
+        try:
+            document = _document(response)._replace(with_selectors=True)
+            reading = await self._reader.read(response, document)
+        except UnreadablePageError:
+            return None
+        (flaws := _Flaws(response)).add(reading, self._site.max_page_size)
+        return None if flaws.error else reading.page
+
+    async def redirect_again(self, url: str) -> str | None:
+        """Where the URL redirects now, if it does. Nothing is stored."""
+        response = await self._request(Request(url, Want.NO_BODY), 0)
+        target = response.location and urls.resolve(response.url, response.location)
+        return self._cleaner.clean(target) if target else None
 
     async def _ask_if_changed(
         self, url: str, usable: Cached | None, retries: int | None
@@ -153,6 +173,8 @@ class Downloader:
                 except UnreadablePageError as error:
                     return _live(response, cached)._replace(error=str(error), partial=True)
                 flaws.add(reading, self._site.max_page_size)
+                # A selector that was left out may work next time.
+                flaws.is_repeatable &= self._versions.items() <= reading.page.versions.items()
                 content = self._store.contents.save(
                     reading.page, reading.is_rendered, whole=not flaws.error, earlier=earlier
                 )

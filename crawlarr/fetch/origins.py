@@ -53,6 +53,11 @@ class Origins:
         """The origins whose robots.txt could not be read, and why."""
         return {name: unreadable(o.unreadable) for name, o in self._known.items() if o.unreadable}
 
+    def rules(self) -> dict[str, str]:
+        """For the origins whose robots.txt was read, its rules for all agents."""
+        known = self._known.items() if self._site.robots else ()
+        return {name: o.robots.all_rules for name, o in known if not (o.unreadable or o.private)}
+
     async def learn(self, origins: Iterable[str]) -> None:
         await asyncio.gather(*(self.get(origin) for origin in set(origins) - self._known.keys()))
 

@@ -33,7 +33,8 @@ class Session:
         self.transport: Transport = HttpTransport(site, scope)
         self.client = client = Client(site, self.transport, paces)
         self.origins = origins = Origins(site, client, self.transport, warnings)
-        parsers = ParserPool(site.read_options)
+        is_upgrade = store.contents.any_without_text(store.published_id)
+        parsers = ParserPool(site.read_options._replace(with_text_hash=is_upgrade), warnings)
         reader: PageReader = ServedReader(parsers)
         if site.render != "never":
             loader, cookies = Loader(client, origins), self.transport.cookies

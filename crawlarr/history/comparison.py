@@ -1,9 +1,9 @@
 """Two runs side by side. It answers the questions that the kinds of change ask."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from crawlarr import limits
 from crawlarr.extract import facts
@@ -19,16 +19,26 @@ from crawlarr.web.urls import Cleaner
 
 _CUT_SHORT = (*LIMITS, Reason.UNREACHED)
 _UNKNOWN = Version()
+Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 class Comparison:
     """An earlier run and a later one."""
 
     def __init__(self, db: Database, before: Run, after: Run) -> None:
-        self._db, self.before, self.after = db, before, after
+        self.db, self.before, self.after = db, before, after
         self.history, self.urls = History(db), Urls(db)
         self.contents = Contents(db, self.urls)
         self.has_same_scope = before.scope == after.scope
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, work: Callable[["Comparison"], Result]) -> Result:
+        """For what several kinds of change need. It is done once."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        result: Result = self._shared[work]
+        return result
 
     def transitions(self) -> Iterator["Transition"]:
         """One for each URL that was asked for, and is not as it was."""
@@ -48,13 +58,15 @@ class Comparison:
     @cached_property
     def previous(self) -> "Comparison | None":
         """The one that led to the earlier run, while both its runs are kept."""
-        run = Runs(self._db).published_before(self.before.id)
-        return Comparison(self._db, run, self.before) if run else None
+        run = Runs(self.db).published_before(self.before.id)
+        return Comparison(self.db, run, self.before) if run else None
 
-    @cached_property
-    def earlier_cleaner(self) -> Cleaner:
-        scope = self.before.scope
-        return Cleaner(scope.get("keep_query", True), scope.get("ignore_params", ()))
+    def is_same_url(self, one: str, other: str) -> bool:
+        """But for parameters that the settings of one run dropped, and those of the other kept."""
+        for scope in () if self.has_same_scope else (self.before.scope, self.after.scope):
+            cleaner = Cleaner(scope.get("keep_query", True), scope.get("ignore_params", ()))
+            one, other = cleaner.clean(one), cleaner.clean(other)
+        return one == other
 
     def old_version(self, url_id: UrlId | None) -> Version:
         return self.history.version(url_id, self.before.id) or _UNKNOWN
@@ -97,6 +109,11 @@ class Transition:
     def is_unlinked(self) -> bool:
         return self.new.reason is Reason.UNLINKED
 
+    @property
+    def is_random_target(self) -> bool:
+        """It came or went with a redirect that leads somewhere else on every request."""
+        return bool(self.runs.new_version(self.new.found_on or self.old.found_on).target_varies)
+
     @cached_property
     def is_duplicate(self) -> bool:
         return self.runs.is_duplicate(self.url_id, self.new)
@@ -114,7 +131,7 @@ class Transition:
         """Whether this fact changed on the site, and not merely in how it is read."""
         return bool(self.contents and self.contents[0].differs(self.contents[1], fact))
 
-    def values(self, fact: Fact[Any]) -> tuple[Any, Any]:
+    def values(self, fact: Fact[Value]) -> tuple[Value, Value]:
         assert self.contents
         return self.contents[0].facts[fact], self.contents[1].facts[fact]
 

@@ -4,15 +4,22 @@ changes.csv, the summary, the report, messages, `failOn` and `notify.events` all
 declarations. Only what the answers prove is reported.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any
 
 from crawlarr.extract import facts
+from crawlarr.extract.facts import Fact, Facts
+from crawlarr.extract.selectors import FIELD_PREFIX
+from crawlarr.history.change import Change
 from crawlarr.history.comparison import Comparison, Transition
+from crawlarr.history.robots import changed_rules
+from crawlarr.history.text import words
+from crawlarr.history.text.site import SiteText
+from crawlarr.history.third_parties import new_hosts
 from crawlarr.model.enums import TROUBLE, Reason, Verdict
-from crawlarr.model.records import UrlId
+from crawlarr.web import urls
 
 
 class Tone(StrEnum):
@@ -24,36 +31,45 @@ class Tone(StrEnum):
     GOOD = "good"
 
 
-class Change(NamedTuple):
-    """What differs at one URL."""
-
-    before: str
-    after: str
-
-
-Detect = Callable[[Transition], Change | None]
-
-
 @dataclass(frozen=True)
 class ChangeKind:
     """One kind of change. Its function's docstring is what the report says of it."""
 
     id: str
-    label: str
     tone: Tone
-    is_alarm: bool  # it is among the default `notify.events`
+    nouns: tuple[str, str]  # after a number: for one, and for several
     meaning: str
-    detect: Detect
+    is_alarm: bool  # it is among the default `notify.events`
+    dates_page: bool  # it moves the page's `Last Changed`
+    has_words: bool  # its Before and After are texts to compare, and not statuses
+    detect: Callable[[Transition], Change | None] | None = None
+    detect_all: Callable[[Comparison], Iterable[Change]] | None = None
+
+    def noun(self, count: int) -> str:
+        return self.nouns[count != 1]
 
 
 KINDS: dict[str, ChangeKind] = {}
+_PERMANENT = (301, 308)
 
 
 def _kind(
-    id_: str, label: str, tone: Tone, *, alarm: bool = False
-) -> Callable[[Detect], ChangeKind]:
-    def declare(detect: Detect) -> ChangeKind:
-        KINDS[id_] = ChangeKind(id_, label, tone, alarm, detect.__doc__ or "", detect)
+    id_: str,
+    tone: Tone,
+    nouns: tuple[str, str],
+    *,
+    alarm: bool = False,
+    dates_page: bool = False,
+    words: bool = False,
+    site_wide: bool = False,
+) -> Callable[[Callable[..., Any]], ChangeKind]:
+    """Its function is asked about each URL, or if `site_wide`, once about the two runs."""
+
+    def declare(function: Callable[..., Any]) -> ChangeKind:
+        kind = ChangeKind(id_, tone, nouns, function.__doc__ or "", alarm, dates_page, words)
+        KINDS[id_] = (
+            replace(kind, detect_all=function) if site_wide else replace(kind, detect=function)
+        )
         return KINDS[id_]
 
     return declare
@@ -63,33 +79,50 @@ def worst_first() -> list[ChangeKind]:
     return sorted(KINDS.values(), key=lambda kind: list(Tone).index(kind.tone))
 
 
-def find_changes(runs: Comparison) -> Iterator[tuple[str, UrlId, Change]]:
+def find_changes(runs: Comparison) -> Iterator[tuple[ChangeKind, Change]]:
     for url in runs.transitions():
         for kind in KINDS.values():
-            if change := kind.detect(url):
-                yield kind.id, url.url_id, change
+            if kind.detect and (change := kind.detect(url)):
+                yield kind, change._replace(pages=[url.url_id])
+    for kind in KINDS.values():
+        for change in kind.detect_all(runs) if kind.detect_all else ():
+            yield kind, change
+
+
+def _is_gone(url: Transition) -> bool:
+    return url.is_lost and url.new.verdict is Verdict.BROKEN
+
+
+def _in_words(old: object, new: object, detail: str = "") -> Change:
+    """For a fact's two values. Pages on which the same words changed have one cause."""
+    before, after = ("" if value is None else str(value) for value in (old, new))
+    found = list(words.joined(before, words.hunks(before, after), most_between=1))
+    removed = " … ".join(before[slice(*hunk.old)] for hunk in found)
+    added = " … ".join(after[slice(*hunk.new)] for hunk in found)
+    return Change(before, after, detail, cause=(words.clip(removed), words.clip(added)))
 
 
 def _outcomes(url: Transition) -> Change:
     return Change(url.old.outcome, url.new.outcome)
 
 
-@_kind("added", "Added", Tone.GOOD)
+@_kind("added", Tone.GOOD, ("page added", "pages added"))
 def added(url: Transition) -> Change | None:
     """New and live."""
     is_page = url.is_live and url.new.reason is None
     if is_page and not url.old.live and url.old.ends not in TROUBLE:
-        return _outcomes(url) if url.is_new_to_site and not url.is_duplicate else None
+        is_news = url.is_new_to_site and not url.is_duplicate and not url.is_random_target
+        return _outcomes(url) if is_news else None
     return None
 
 
-@_kind("gone", "Gone", Tone.BAD, alarm=True)
+@_kind("gone", Tone.BAD, ("page gone", "pages gone"), alarm=True)
 def gone(url: Transition) -> Change | None:
     """Was live, and answers 404 or 410 now."""
-    return _outcomes(url) if url.is_lost and url.new.verdict is Verdict.BROKEN else None
+    return _outcomes(url) if _is_gone(url) else None
 
 
-@_kind("moved", "Moved", Tone.PLAIN)
+@_kind("moved", Tone.PLAIN, ("page moved", "pages moved"))
 def moved(url: Transition) -> Change | None:
     """Was live, and redirects now."""
     if not (url.is_lost and url.new.verdict is Verdict.REDIRECT and url.new.target):
@@ -97,34 +130,35 @@ def moved(url: Transition) -> Change | None:
     runs = url.runs
     target = runs.urls.text(url.new.target)
     # It may have redirected all along, and only added parameters that were dropped then.
-    if not runs.has_same_scope and runs.earlier_cleaner.clean(target) == url.url:
+    if not runs.has_same_scope and runs.is_same_url(target, url.url):
         return None
-    return Change(url.old.outcome, target)
+    return Change(url.old.outcome, target, cause=("", target))
 
 
-@_kind("unlinked", "Unlinked", Tone.WARN)
+@_kind("unlinked", Tone.WARN, ("page unlinked", "pages unlinked"))
 def unlinked(url: Transition) -> Change | None:
     """Still live, but nothing leads to it now."""
     if url.is_unlinked and url.is_live and url.old.live:
-        return None if url.runs.is_limited or url.is_duplicate else _outcomes(url)
+        is_noise = url.runs.is_limited or url.is_duplicate or url.is_random_target
+        return None if is_noise else _outcomes(url)
     return None
 
 
-@_kind("unverified", "Unverified", Tone.WARN, alarm=True)
+@_kind("unverified", Tone.WARN, ("page not checked", "pages not checked"), alarm=True)
 def unverified(url: Transition) -> Change | None:
     """Was live, and could not be checked. It may be fine."""
     is_new = url.new.verdict is Verdict.UNVERIFIED and url.old.verdict is not Verdict.UNVERIFIED
-    return _outcomes(url) if url.is_lost and is_new else None
+    return _outcomes(url)._replace(cause=("", url.new.outcome)) if url.is_lost and is_new else None
 
 
-@_kind("newlyBroken", "Newly broken", Tone.BAD, alarm=True)
+@_kind("newlyBroken", Tone.BAD, ("newly broken link", "newly broken links"), alarm=True)
 def newly_broken(url: Transition) -> Change | None:
     """A link that leads nowhere."""
-    if url.new.ends is not Verdict.BROKEN or not url.new.inlinks or gone.detect(url):
+    if url.new.ends is not Verdict.BROKEN or not url.new.inlinks or _is_gone(url):
         return None
     if url.old.sure_ends is Verdict.LIVE:
         # A link that worked. If it ends at a page that is gone, that row says it all.
-        is_news = not gone.detect(url.end)
+        is_news = not _is_gone(url.end)
     else:
         # A new link that could not be checked at first is news when it first proves broken.
         first = url
@@ -134,7 +168,7 @@ def newly_broken(url: Transition) -> Change | None:
     return Change(url.old.outcome, url.end.new.outcome) if is_news else None
 
 
-@_kind("fixed", "Fixed", Tone.GOOD)
+@_kind("fixed", Tone.GOOD, ("URL fixed", "URLs fixed"))
 def fixed(url: Transition) -> Change | None:
     """Was in trouble, and is live now."""
     if not url.is_live or url.is_unlinked or url.old.ends not in TROUBLE:
@@ -143,26 +177,128 @@ def fixed(url: Transition) -> Change | None:
     return None if is_by_setting else _outcomes(url)
 
 
-@_kind("retitled", "Retitled", Tone.PLAIN)
+@_kind("retitled", Tone.PLAIN, ("title", "titles"), dates_page=True, words=True)
 def retitled(url: Transition) -> Change | None:
     """Its title changed."""
-    return Change(*url.values(facts.title)) if url.differs(facts.title) else None
+    return _in_words(*url.values(facts.title)) if url.differs(facts.title) else None
 
 
-@_kind("edited", "Edited", Tone.PLAIN)
+@_kind("edited", Tone.PLAIN, ("page edited", "pages edited"), dates_page=True, words=True)
 def edited(url: Transition) -> Change | None:
-    """Its main text changed."""
-    return Change("", "") if url.differs(facts.text_hash) and not url.is_duplicate else None
+    """Its own text changed."""
+    if not url.contents or url.is_duplicate:
+        return None
+    if url.contents[0].text is None:  # database format 1 kept a hash, and no words
+        return Change("", "") if url.differs(facts.text_hash) else None
+    return url.runs.shared(SiteText).edit(url.url_id)
 
 
-@_kind("indexing", "Indexing", Tone.WARN)
+@_kind("indexing", Tone.WARN, ("change of indexing", "changes of indexing"), alarm=True, words=True)
 def indexing(url: Transition) -> Change | None:
-    """Its noindex or canonical changed."""
+    """Its noindex, nofollow or canonical changed."""
+    directives: list[Fact[Any]] = [facts.noindex, facts.noindex_for, facts.nofollow]
     # Other scope settings may spell the same canonical differently.
-    if url.differs(facts.noindex) or (url.runs.has_same_scope and url.differs(facts.canonical)):
-        return Change(*map(_indexing, url.values(facts.noindex), url.values(facts.canonical)))
-    return None
+    has_new_canonical = url.runs.has_same_scope and url.differs(facts.canonical)
+    if not (url.contents and (has_new_canonical or any(map(url.differs, directives)))):
+        return None
+    said = [_directives(content.facts) for content in url.contents]
+    if not has_new_canonical and said[0] == said[1]:
+        return None
+    before, after = (
+        f"{text}, canonical {canonical}" if canonical else text
+        for text, canonical in zip(said, url.values(facts.canonical), strict=True)
+    )
+    if has_new_canonical:
+        return Change(before, after, cause=_canonical_cause(url, *said))
+    return Change(before, after, cause=(said[0], said[1]))
 
 
-def _indexing(noindex: bool, canonical: str) -> str:
-    return ("noindex" if noindex else "index") + (f", canonical {canonical}" if canonical else "")
+def _directives(page: Facts) -> str:
+    said = "noindex" if page[facts.noindex] else "index"
+    if not page[facts.noindex] and (bots := page[facts.noindex_for]):
+        said = f"noindex for {' and '.join(bots)}"
+    return f"{said}, nofollow" if page[facts.nofollow] else said
+
+
+def _canonical_cause(url: Transition, *said: str) -> tuple[str, str]:
+    """Canonicals that all left for one host, or all for one page, have one cause."""
+    own, sides = urls.split(url.url), []
+    for text, canonical in zip(said, url.values(facts.canonical), strict=True):
+        if canonical == url.url:
+            canonical = "itself"
+        elif urls.split(canonical).target == own.target and canonical:
+            canonical = f"on {urls.split(canonical).origin}"
+        sides.append(f"{text}, canonical {canonical or 'none'}")
+    return sides[0], sides[1]
+
+
+@_kind(
+    "template",
+    Tone.PLAIN,
+    ("change of the template", "changes of the template"),
+    site_wide=True,
+    words=True,
+)
+def template(runs: Comparison) -> Iterator[Change]:
+    """The same text changed on three or more pages."""
+    return runs.shared(SiteText).templates()
+
+
+@_kind("described", Tone.PLAIN, ("description", "descriptions"), words=True)
+def described(url: Transition) -> Change | None:
+    """Its meta description changed."""
+    return _in_words(*url.values(facts.description)) if url.differs(facts.description) else None
+
+
+@_kind("redirected", Tone.WARN, ("redirect changed", "redirects changed"), alarm=True, words=True)
+def redirected(url: Transition) -> Change | None:
+    """A redirect leads elsewhere, or went from permanent to temporary or back."""
+    old, new, runs = url.old, url.new, url.runs
+    if old.live or not (old.sure_target and new.target and new.verdict is Verdict.REDIRECT):
+        return None
+    before, after = runs.urls.text(old.sure_target), runs.urls.text(new.target)
+    status = old.status if old.verdict is Verdict.REDIRECT else None
+    if not (new.target_varies or runs.is_same_url(before, after)):
+        cause = ("", after)
+    elif status and (status in _PERMANENT) != (new.status in _PERMANENT):
+        cause = (str(status), str(new.status))
+    else:
+        return None
+    return Change(f"{status or ''} {before}".lstrip(), f"{new.status} {after}", cause=cause)
+
+
+@_kind(
+    "robots",
+    Tone.WARN,
+    ("change of robots.txt", "changes of robots.txt"),
+    alarm=True,
+    site_wide=True,
+    words=True,
+)
+def robots(runs: Comparison) -> Iterator[Change]:
+    """The rules of robots.txt changed."""
+    return changed_rules(runs)
+
+
+@_kind(
+    "thirdParty", Tone.WARN, ("new third party", "new third parties"), alarm=True, site_wide=True
+)
+def third_party(runs: Comparison) -> Iterator[Change]:
+    """A host that the site never used has a script, a frame, a form or many links on it."""
+    return new_hosts(runs)
+
+
+@_kind(
+    "field", Tone.WARN, ("field changed", "fields changed"), alarm=True, site_wide=True, words=True
+)
+def field(runs: Comparison) -> Iterator[Change]:
+    """A value under `fields` changed, came or went."""
+    for url in runs.transitions():
+        if not url.contents:
+            continue
+        old, new = url.contents
+        for name in new.versions:
+            before, after = old.facts.values.get(name, ""), new.facts.values.get(name, "")
+            if name.startswith(FIELD_PREFIX) and before != after and old.can_compare(new, name):
+                change = _in_words(before, after, name.removeprefix(FIELD_PREFIX))
+                yield change._replace(pages=[url.url_id])

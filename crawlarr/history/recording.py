@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from crawlarr import limits
-from crawlarr.extract import facts
 from crawlarr.history.graph import Graph
 from crawlarr.model.enums import OUT_OF_TIME, TROUBLE, Problem, Reason, Verdict
 from crawlarr.model.records import Answer, ContentId, UrlId, Version
@@ -20,7 +19,7 @@ _NEW = Version()
 def record(store: Workspace, base_url: str, unreadable_robots: Mapping[str, str]) -> None:
     """`unreadable_robots` says for each such origin why its robots.txt could not be read."""
     history = History(store.db)
-    history.take_back_after(store.published.id if store.published else 0)
+    history.take_back_after(store.published_id)
     history.record(store.run.id, _Recorder(store, base_url, unreadable_robots).changed())
 
 
@@ -62,6 +61,7 @@ class _Recorder:
         clicks, clicked_on = place.hops, place.found_on
         if graph.differs_from_walk:
             clicks, clicked_on = graph.clicks(url_id), graph.clicked_on[url_id] or None
+        is_same_target = is_unsure or answer.target == old.sure_target
         trouble_since = old.trouble_since if old.ends is ends else now
         return Version(
             reason=reason,
@@ -83,10 +83,11 @@ class _Recorder:
             unsure_since=outcome.unsure_since,
             trouble_since=trouble_since if ends in TROUBLE else None,
             first_seen=old.first_seen or now,
-            changed_at=self._changed_at(answer, content, old),
+            changed_at=self._stated_change(answer, content, old),
             inlinks=graph.inlinks[url_id],
             clicks=clicks,
             clicked_on=clicked_on,
+            target_varies=bool(answer.target_varies or (old.target_varies and is_same_target)),
             in_sitemap=bool(graph.in_sitemap[url_id]),
         )
 
@@ -106,11 +107,7 @@ class _Recorder:
             return Verdict.BROKEN, "redirect loop"
         return Verdict.UNVERIFIED, f"over {limits.REDIRECTS} redirects"
 
-    def _changed_at(self, answer: Answer, content: ContentId | None, old: Version) -> int | None:
-        """When the page was seen to change; until then, what the server says, if anything."""
-        if content and old.content and content != old.content:
-            before, after = map(self._store.contents.get, (old.content, content))
-            if before.differs(after, facts.title) or before.differs(after, facts.text_hash):
-                return self._now
+    def _stated_change(self, answer: Answer, content: ContentId | None, old: Version) -> int | None:
+        """What the server says, until a change is seen: publishing dates those."""
         stated = answer.modified if answer.modified and 0 < answer.modified <= self._now else None
         return (old.changed_at or stated) if content else (stated or old.changed_at)

@@ -11,6 +11,7 @@ class Stage(StrEnum):
     WAITING = "waiting"
     CRAWLING = "crawling"
     SECOND_LOOK = "checking failures"
+    CHANGES = "checking changes"
     EXTERNAL = "checking external links"
     WRITING = "writing"
 

@@ -6,6 +6,7 @@ from crawlarr.model.enums import Problem, Reason, SitemapProblem, Verdict
 
 UrlId = int  # a row of `urls`; a name without "id" holds the URL's text
 ContentId = int  # a row of `contents`: one state of a page's facts and links
+TextId = int  # a row of `texts`
 RunId = int
 
 
@@ -25,6 +26,7 @@ class Answer(NamedTuple):
     partial: bool = False  # the body broke off, so the last whole one still counts
     again: bool = False  # worth one more try at the end of the run
     cookie: bool = False  # it is a redirect that set one
+    target_varies: bool = False  # asked again, it redirected somewhere else
 
 
 class Cached(NamedTuple):
@@ -78,6 +80,7 @@ class Version(NamedTuple):
     clicks: int | None = None
     clicked_on: UrlId | None = None
     in_sitemap: bool = False
+    target_varies: bool = False
 
     @property
     def outcome(self) -> str:

@@ -41,6 +41,14 @@ class Example(JsonModel):
     url: str
     before: str
     after: str
+    pages: int = 1
+    detail: str = ""
+
+
+class Highlight(Example):
+    """A line of a message. It stands for `rows` rows that have one cause."""
+
+    rows: int = 1
 
 
 class RunHeader(JsonModel):
@@ -55,7 +63,8 @@ class RunHeader(JsonModel):
     message: str = ""  # why it failed or was held back
 
     def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        absent = {name for name in ("message", "accepted") if not getattr(self, name, None)}
+        return self.model_dump(mode="json", by_alias=True, exclude=absent)
 
 
 class Summary(RunHeader):
@@ -73,3 +82,6 @@ class Summary(RunHeader):
     compared_with: int | None
     state: RunState
     accepted: bool = False
+    highlights: dict[str, list[Highlight]] = {}
+    happened: list[str] = []  # the kinds of change that count for `failOn` and messages
+    muted: int = 0

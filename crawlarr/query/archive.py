@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError, UsageError
 from crawlarr.model.records import RunId
 from crawlarr.query.snapshot import Snapshot
@@ -14,8 +15,8 @@ from crawlarr.store.runs import Run, Runs
 class Archive:
     """The way from a run's number to its Snapshot."""
 
-    def __init__(self, db: Database) -> None:
-        self._db, self._runs = db, Runs(db)
+    def __init__(self, db: Database, site: Site) -> None:
+        self._db, self._site, self._runs = db, site, Runs(db)
 
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -27,7 +28,7 @@ class Archive:
     def latest(self) -> Snapshot:
         if not (run := self._runs.published()):
             raise CrawlarrError("no run has been published yet; `crawlarr status` says why")
-        return Snapshot(self._db, run, self._runs.published_before(run.id))
+        return self._snapshot(run, self._runs.published_before(run.id))
 
     def between(self, first: RunId | None, second: RunId | None) -> Snapshot:
         """The later of two runs, compared with the earlier. By default the last two published."""
@@ -41,10 +42,13 @@ class Archive:
         if first is None and len(published) < 2:
             raise CrawlarrError("there is nothing to compare until two runs have been published")
         before, after = sorted([first or published[-2], second or published[-1]])
-        return Snapshot(self._db, self._runs.get(after), self._runs.get(before))
+        return self._snapshot(self._runs.get(after), self._runs.get(before))
+
+    def _snapshot(self, run: Run, compared_with: Run | None) -> Snapshot:
+        return Snapshot(self._db, run, compared_with, self._site.muting(run.started_at))
 
 
 @contextmanager
-def open_archive(folder: Path) -> Iterator[Archive]:
+def open_archive(folder: Path, site: Site) -> Iterator[Archive]:
     with open_to_read(folder) as db:
-        yield Archive(db)
+        yield Archive(db, site)

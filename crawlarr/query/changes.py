@@ -1,17 +1,26 @@
 """What changed between two runs."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from crawlarr.history.change import Change
 from crawlarr.history.comparison import Comparison
-from crawlarr.history.kinds import KINDS, find_changes
+from crawlarr.history.kinds import KINDS, ChangeKind, find_changes
+from crawlarr.history.muting import Muting
+from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
+from crawlarr.store.rows import pack, unpack
 from crawlarr.store.runs import Run
+from crawlarr.store.urls import Urls
 
 _TABLE = """
 DROP TABLE IF EXISTS temp.changes;
-CREATE TEMP TABLE changes (kind TEXT, url INTEGER, before TEXT, after TEXT)
+CREATE TEMP TABLE changes (
+    kind, url, before, after, pages, detail, muted, url_id, inlinks, url_ids, cause, counts_as
+)
 """
+_FOLD_FROM = 3
 
 
 class ChangeRow(NamedTuple):
@@ -21,29 +30,121 @@ class ChangeRow(NamedTuple):
     url: str
     before: str
     after: str
+    pages: int
+    detail: str
+    muted: bool
+
+
+class Fold(NamedTuple):
+    """One line for people: a row, or all rows of one kind that have one cause."""
+
+    row: ChangeRow  # for several, that of the most linked page with the cause's words
+    rows: int
+    cause: str | None
+
+
+_ROW = ", ".join(ChangeRow._fields)
+_FIRST = "pages DESC, inlinks DESC, url, detail"
 
 
 class Changes:
     """The changes, kept on disk since there may be a million. A first run has none."""
 
-    def __init__(self, db: Database, before: Run | None, after: Run) -> None:
-        self._db = db
+    def __init__(self, db: Database, before: Run | None, after: Run, muting: Muting) -> None:
+        self._db, self._urls, self._muting = db, Urls(db), muting
         db.script(_TABLE)
         if before:
-            found = find_changes(Comparison(db, before, after))
-            db.executemany(
-                "INSERT INTO changes VALUES (?, ?, ?, ?)",
-                ((kind, url_id, *change) for kind, url_id, change in found),
-            )
+            runs = Comparison(db, before, after)
+            for kind, change in find_changes(runs):
+                self._add(runs, kind, change)
 
-    def rows(self, kind: str | None = None, most: int = -1) -> Iterator[ChangeRow]:
-        rows = self._db.execute(
-            "SELECT kind, u.url, before, after FROM changes c CROSS JOIN urls u ON u.id = c.url"
-            " WHERE ?1 IS NULL OR kind = ?1 ORDER BY +u.url, kind LIMIT ?2",
-            (kind, most),
+    def _add(self, runs: Comparison, kind: ChangeKind, change: Change) -> None:
+        first = change.pages[0] if change.pages else None
+        url = change.url or self._urls.text(change.pages[0])
+        # A row for several pages is muted only if it is for each of them.
+        muted = self._muting.covers(kind.id, url) and all(
+            self._muting.covers(kind.id, self._urls.text(page)) for page in change.pages[1:]
         )
-        return map(ChangeRow._make, rows)
+        counts_as = change.counts_as
+        if counts_as and self._muting:
+            texts = map(self._urls.text, change.pages)
+            counts_as = None if all(self._muting.covers(counts_as, t) for t in texts) else counts_as
+        self._db.execute(
+            "INSERT INTO changes VALUES (:kind, :url, :before, :after, :pages, :detail, :muted,"
+            " :url_id, :inlinks, :url_ids, :cause, :counts_as)",
+            {
+                "kind": kind.id,
+                "url": url,
+                "before": change.before,
+                "after": change.after,
+                "pages": len(change.pages) or 1,
+                "detail": change.detail,
+                "muted": muted,
+                "url_id": first,
+                "inlinks": runs.new_version(first).inlinks or runs.old_version(first).inlinks,
+                "url_ids": pack(change.pages) if len(change.pages) > 1 else None,
+                "cause": change.cause and json.dumps([*change.cause, change.detail]),
+                "counts_as": counts_as,
+            },
+        )
+
+    def rows(self, url: str | None = None) -> Iterator[ChangeRow]:
+        """All of them, or those under one URL."""
+        sql = f"SELECT {_ROW} FROM changes WHERE ?1 IS NULL OR url = ?1 ORDER BY url, kind, rowid"
+        return map(ChangeRow._make, self._db.execute(sql, (url,)))
+
+    def rows_with_pages(self) -> Iterator[tuple[ChangeRow, Iterator[str]]]:
+        """A row that stands for several pages comes with all their URLs."""
+        for *cells, url_ids in self._db.execute(
+            f"SELECT {_ROW}, url_ids FROM changes ORDER BY url, kind, rowid"
+        ):
+            yield ChangeRow._make(cells), map(self._urls.text, unpack(url_ids or b""))
+
+    def first(self, kind: str, most: int, cause: str | None = None) -> list[ChangeRow]:
+        """The rows that are not muted, those of the most linked pages first."""
+        rows = self._db.execute(
+            f"SELECT {_ROW} FROM changes WHERE kind = ?1 AND NOT muted"
+            f" AND (?3 IS NULL OR cause = ?3) ORDER BY {_FIRST} LIMIT ?2",
+            (kind, most, cause),
+        )
+        return list(map(ChangeRow._make, rows))
+
+    def folded(self, kind: str, most: int) -> list[Fold]:
+        """As `first`, but rows with one cause are one, and come before the rest."""
+        causes = self._db.execute(
+            "SELECT cause, count(*) FROM changes WHERE kind = ?1 AND NOT muted AND cause NOT NULL"
+            f" GROUP BY cause HAVING count(*) >= {_FOLD_FROM} ORDER BY 2 DESC, 1 LIMIT ?2",
+            (kind, most),
+        ).fetchall()
+        folds = []
+        for cause, rows in causes:
+            before, after, _ = json.loads(cause)
+            row = self.first(kind, 1, cause)[0]
+            folds.append(Fold(row._replace(before=before, after=after), rows, cause))
+        singles = self._db.execute(
+            f"SELECT {_ROW} FROM changes WHERE kind = ? AND NOT muted AND coalesce(cause, '')"
+            f" NOT IN (SELECT value FROM json_each(?)) ORDER BY {_FIRST} LIMIT ?",
+            (kind, json.dumps([cause for cause, _ in causes]), most - len(folds)),
+        )
+        return folds + [Fold(ChangeRow._make(row), 1, None) for row in singles]
 
     def counts(self) -> dict[str, int]:
-        counts = dict(self._db.execute("SELECT kind, count(*) FROM changes GROUP BY kind"))
+        """Of the rows that are not muted."""
+        sql = "SELECT kind, count(*) FROM changes WHERE NOT muted GROUP BY kind"
+        counts = dict(self._db.execute(sql))
         return {kind: counts[kind] for kind in KINDS if kind in counts}
+
+    def count_muted(self) -> int:
+        return int(self._db.value("SELECT total(muted) FROM changes"))
+
+    def happened(self) -> list[str]:
+        """The kinds that count for `failOn` and `notify.events`."""
+        further = set(self._db.column("SELECT DISTINCT counts_as FROM changes WHERE NOT muted"))
+        counts = self.counts()
+        return [kind for kind in KINDS if kind in counts or kind in further]
+
+    def dated_pages(self) -> Iterator[UrlId]:
+        """Those whose `Last Changed` moves."""
+        kinds = [kind.id for kind in KINDS.values() if kind.dates_page]
+        sql = "SELECT DISTINCT url_id FROM changes WHERE kind IN (SELECT value FROM json_each(?))"
+        return self._db.column(sql, (json.dumps(kinds),))

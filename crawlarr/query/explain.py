@@ -1,6 +1,7 @@
 """Why a URL is in the sitemap, or why not."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from crawlarr import limits
 from crawlarr.config.models import Site
@@ -9,6 +10,7 @@ from crawlarr.extract import facts
 from crawlarr.model.enums import Reason, Verdict
 from crawlarr.model.records import Version
 from crawlarr.query.archive import Archive
+from crawlarr.query.page_text import in_short, text_edits
 from crawlarr.store.history import History
 from crawlarr.store.urls import Urls
 from crawlarr.text import iso
@@ -31,7 +33,7 @@ class Explanation:
         self._site, self._given, self._runs = site, url, archive.published_runs()
         self._snapshot = archive.latest()
         self._history, self._urls = History(self._snapshot.db), Urls(self._snapshot.db)
-        self._url = urls.Cleaner(site.keep_query, site.ignore_params).clean(url)
+        self._url = site.cleaner.clean(url)
         self._url_id = self._urls.find(self._url) or 0
 
     def lines(self) -> Iterator[str]:
@@ -46,6 +48,15 @@ class Explanation:
             yield from ("", "Over the kept runs:")
             for run, version in zip(self._runs, versions, strict=True):
                 yield f"  {run.id:>5}  {iso(run.started_at)}  {_short(version)}"
+        if edits := list(self._edits(versions)):
+            yield from ("", "Edits:", *edits)
+
+    def _edits(self, versions: list[Version | None]) -> Iterator[str]:
+        for (before, after), version in zip(pairwise(self._runs), versions[1:], strict=True):
+            if version and version.changed_at == int(after.started_at):
+                found = text_edits(self._snapshot.db, before, after, self._url)
+                if words := in_short(found or []):
+                    yield f"  {after.id:>5}  {iso(after.started_at)}  {words}"
 
     def _not_met(self) -> Iterator[str]:
         run = self._snapshot.run

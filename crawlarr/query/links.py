@@ -79,6 +79,10 @@ class BrokenLinks:
         )
         return map(BrokenRow._make, rows)
 
+    def urls(self, verdict: Verdict) -> Iterator[str]:
+        sql = f"SELECT {url_of('t.url')} FROM trouble t WHERE verdict = ?"
+        return self._db.column(sql, (verdict,))
+
     def count(self, verdict: Verdict) -> int:
         return int(self._db.value("SELECT count(*) FROM trouble WHERE verdict = ?", (verdict,)))
 

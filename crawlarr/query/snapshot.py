@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Facts
+from crawlarr.history.muting import Muting
 from crawlarr.model.enums import NOT_MET, Reason, Verdict
 from crawlarr.model.records import UrlId
 from crawlarr.query.changes import Changes
 from crawlarr.query.links import BrokenLinks
 from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
+from crawlarr.store.changing import ChangingElements
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.rows import one_of
@@ -21,7 +23,8 @@ from crawlarr.store.runs import Run
 _VIEW = f"""
 DROP VIEW IF EXISTS temp.state;
 CREATE TEMP VIEW state AS SELECT h.*, c.facts,
-    CASE WHEN NOT listed THEN 0 WHEN content THEN {fact(facts.noindex)} IS NOT 1 END AS indexable,
+    CASE WHEN NOT listed THEN 0 WHEN content
+    THEN {fact(facts.noindex)} IS NOT 1 AND {fact(facts.noindex_for)} IS NULL END AS indexable,
     coalesce(nullif({fact(facts.canonical)}, '') = {url_of("h.url")}, 1) AS is_canonical
 FROM history h LEFT JOIN contents c ON c.id = h.content WHERE since <= {{run}} AND until > {{run}}
 """
@@ -65,13 +68,13 @@ _PAGE_SQL = {
 class Snapshot:
     """A run, and its changes since `compared_with`. A connection has one at a time."""
 
-    def __init__(self, db: Database, run: Run, compared_with: Run | None = None) -> None:
-        self.db, self.run, self.compared_with = db, run, compared_with
+    def __init__(self, db: Database, run: Run, compared_with: Run | None, muting: Muting) -> None:
+        self.db, self.run, self.compared_with, self.muting = db, run, compared_with, muting
         db.script(_VIEW.format(run=run.id))
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self.db, self.compared_with, self.run)
+        return Changes(self.db, self.compared_with, self.run, self.muting)
 
     @cached_property
     def broken_links(self) -> BrokenLinks:
@@ -142,6 +145,9 @@ class Snapshot:
     def first_skipped(self, reason: Reason) -> str:
         sql = f"SELECT min({url_of('s.url')}) FROM state s WHERE reason = ?"
         return str(self.db.value(sql, (reason,)))
+
+    def changing_elements(self, least_runs: int) -> list[tuple[str, str, int]]:
+        return ChangingElements(self.db, self.run.id).for_runs(least_runs)
 
     def landing(self) -> str:
         """Where baseUrl led."""

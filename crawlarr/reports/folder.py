@@ -12,7 +12,8 @@ from crawlarr.errors import CrawlarrError
 HELD = "held"
 _STAGING = ".staging"
 _LAST = ("sitemap.xml", "summary.json")  # each after the files that it speaks of
-_SITEMAP_PARTS = "sitemap-part-*.xml"
+FIELDS = "fields.csv"
+_OCCASIONAL = ("sitemap-part-*.xml", FIELDS)  # removed when a run does not have them
 
 
 def _make_readable_folder(path: Path) -> None:
@@ -78,11 +79,11 @@ class Staging:
         target = self._output / HELD if held else self._output
         _make_readable_folder(target)
         names = sorted(os.listdir(self._folder), key=lambda name: (name in _LAST, name))
-        stale = [part for part in target.glob(_SITEMAP_PARTS) if part.name not in names]
+        stale = [path for path in _occasional_files(target) if path.name not in names]
         for name in names:
             (self._folder / name).replace(target / name)
-        for part in stale:
-            part.unlink()
+        for path in stale:
+            path.unlink()
         if not held:
             _remove_held(self._output / HELD, names)
         descriptor = os.open(target, os.O_RDONLY)
@@ -92,10 +93,14 @@ class Staging:
             os.close(descriptor)
 
 
+def _occasional_files(folder: Path) -> list[Path]:
+    return [path for pattern in _OCCASIONAL for path in folder.glob(pattern)]
+
+
 def _remove_held(folder: Path, names: list[str]) -> None:
     """Only our own files: the folder may be one that the user had before."""
     with suppress(OSError):
-        for path in [*folder.glob(_SITEMAP_PARTS), *(folder / name for name in names)]:
+        for path in [*_occasional_files(folder), *(folder / name for name in names)]:
             path.unlink(missing_ok=True)
         folder.rmdir()
 

@@ -14,15 +14,17 @@ from markupsafe import Markup
 
 from crawlarr.config.models import Site
 from crawlarr.history import kinds
+from crawlarr.history.text import words
 from crawlarr.model.enums import RunState, Verdict
 from crawlarr.model.summary import Summary
-from crawlarr.query.audit import ROWS, Audit, Finding
+from crawlarr.query.audit import ROWS, Audit
+from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted, iso
 from crawlarr.web import media, urls
 
 TABLE_ROWS = 200_000  # more would make the file slow to open
-_BARS = 12
+_BARS, _FOLDED_ROWS = 12, 20
 
 
 def _asset(name: str) -> str:
@@ -35,7 +37,7 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
-    environment.globals["Verdict"] = Verdict
+    environment.globals |= {"Verdict": Verdict, "marked": words.marked}
     environment.tests["web_url"] = urls.is_web_url
     return environment.from_string(_asset("report.html.j2"))
 
@@ -54,7 +56,7 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
         audit=audit,
         verdict=_verdict(summary),
         changes=[
-            (kind, Finding(summary.changes[kind.id], list(snapshot.changes.rows(kind.id, ROWS))))
+            (kind, summary.changes[kind.id], _folds(snapshot, kind.id))
             for kind in kinds.worst_first()
             if kind.id in summary.changes
         ],
@@ -78,6 +80,15 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
     )
 
 
+def _folds(snapshot: Snapshot, kind: str) -> list[tuple[Fold, list[ChangeRow]]]:
+    """Each with the first of the rows that it stands for, if there are several."""
+    changes = snapshot.changes
+    return [
+        (fold, changes.first(kind, _FOLDED_ROWS, fold.cause) if fold.cause else [])
+        for fold in changes.folded(kind, ROWS)
+    ]
+
+
 def _verdict(summary: Summary) -> tuple[str, str]:
     if summary.state is RunState.HELD:
         return "bad", "This run was held back"
@@ -87,7 +98,7 @@ def _verdict(summary: Summary) -> tuple[str, str]:
         counted(counts.broken_links, "broken link"): counts.broken_links,
         f"{counted(counts.unverified, 'URL')} unverified": counts.unverified,
     }
-    if found := [words for words, count in troubles.items() if count]:
+    if found := [phrase for phrase, count in troubles.items() if count]:
         return "bad" if gone else "warn", ", ".join(found)
     if summary.limits_reached or counts.script_shells:
         return "warn", "No broken links, but the map may not be whole"

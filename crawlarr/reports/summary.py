@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from crawlarr.config.models import Site
-from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
-from crawlarr.model.summary import Counts, Example, RunHeader, Summary
+from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState, Verdict
+from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
+from crawlarr.query.changes import ChangeRow
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted
 
 EXAMPLES = 10
 _DEEP = 50
+_RESTLESS_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
     reached = {Reason.MAX_DURATION: 0} if crawl.out_of_time else {}
     reached |= {limit: reasons[limit] for limit in LIMITS if limit in reasons}
     hints = [_limit_hint(limit, count) for limit, count in reached.items()]
-    holding = {*changes, "broken"} if counts.broken_links else set(changes)
+    happened = snapshot.changes.happened()
+    holding = [*happened, "broken"] if _has_unmuted_broken_link(snapshot) else happened
     return Summary(
         **dict(crawl.header),
         finished_at=crawl.finished_at,
@@ -54,16 +58,31 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
         skipped=skipped,
         changes=changes,
         examples={
+            kind: [Example(**_cells(row)) for row in snapshot.changes.first(kind, EXAMPLES)]
+            for kind in changes
+        },
+        highlights={
             kind: [
-                Example(url=row.url, before=row.before, after=row.after)
-                for row in snapshot.changes.rows(kind, EXAMPLES)
+                Highlight(**_cells(fold.row), rows=fold.rows)
+                for fold in snapshot.changes.folded(kind, EXAMPLES)
             ]
             for kind in changes
         },
+        happened=happened,
+        muted=snapshot.changes.count_muted(),
         fail_on=[condition for condition in site.fail_on if condition in holding],
         compared_with=snapshot.compared_with.id if snapshot.compared_with else None,
         state=RunState.PUBLISHED,
     )
+
+
+def _cells(row: ChangeRow) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in Example.model_fields}
+
+
+def _has_unmuted_broken_link(snapshot: Snapshot) -> bool:
+    links = snapshot.broken_links.urls(Verdict.BROKEN)
+    return not all(snapshot.muting.covers("broken", url) for url in links)
 
 
 def _limit_hint(limit: str, left_out: int) -> str:
@@ -100,6 +119,12 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
             f"depthLimit: {site.depth_limit} cut nothing. It counts links from the start, not "
             "pages; to cap the number of pages, set maxPages."
         )
+    for selector, url, runs in snapshot.changing_elements(_RESTLESS_RUNS)[:3]:
+        if not snapshot.muting.covers("edited", url):
+            yield (
+                f"The text in {selector} on {url} has changed in {runs} runs in a row. If that is "
+                f'no news, add `ignoreSelectors: ["{selector}"]`.'
+            )
     earlier = snapshot.compared_with
     if earlier and earlier.scope != snapshot.run.scope:
         yield "The scope settings changed, so pages that came or left with them are not reported."

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from crawlarr.extract import facts
+from crawlarr.extract.selectors import FIELD_PREFIX
 from crawlarr.query.snapshot import PageRow, Snapshot
 from crawlarr.text import iso
 from crawlarr.web import media
@@ -87,8 +88,21 @@ def skipped_csv(snapshot: Snapshot) -> Iterator[str]:
     return csv_text(("URL", "Reason", "Found On"), rows)
 
 
-def changes_csv(snapshot: Snapshot) -> Iterator[str]:
-    return csv_text(("Change", "URL", "Before", "After"), snapshot.changes.rows())
+def changes_csv(snapshot: Snapshot, url: str | None = None) -> Iterator[str]:
+    rows = (
+        (row.kind, row.url, row.before, row.after, row.pages, row.detail, "yes" * row.muted)
+        for row in snapshot.changes.rows(url)
+    )
+    return csv_text(("Change", "URL", "Before", "After", "Pages", "Detail", "Muted"), rows)
+
+
+def fields_csv(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
+    rows = (
+        [page.url, *(page.facts.values.get(FIELD_PREFIX + name, "") for name in names)]
+        for page in snapshot.pages()
+        if page.listed and page.media_type in media.HTML_TYPES
+    )
+    return csv_text(("URL", *names), rows)
 
 
 def broken_csv(snapshot: Snapshot) -> Iterator[str]:

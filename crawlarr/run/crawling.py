@@ -20,6 +20,7 @@ from crawlarr.reports.summary import CrawlStats
 from crawlarr.run.control import Control
 from crawlarr.store.database import Database
 from crawlarr.store.pruning import prune
+from crawlarr.store.robots import RobotsHistory
 from crawlarr.store.runs import Run, Runs
 from crawlarr.store.workspace import Workspace
 from crawlarr.text import iso
@@ -37,6 +38,8 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
     store = Workspace(db, run, runs.published())
     if resumed:
         store.forget_for_resume()
+    if not site.keep_text:
+        store.contents.drop_words()
     db.commit()
     log.info("resuming" if resumed else "crawling", baseUrl=site.base_url, run=run.id)
     header = RunHeader(
@@ -57,6 +60,7 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
     control.monitor.show(replace(control.monitor.progress, stage=Stage.WRITING))
     runs.supersede_held()
     record(store, site.base_url, result.unreadable_robots)
+    RobotsHistory(db).record(run.id, store.published_id, result.robots_rules)
     _save(store)
     return run, CrawlStats(
         header=header,

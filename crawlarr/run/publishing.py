@@ -14,12 +14,14 @@ from crawlarr.reports.outputs import write_outputs
 from crawlarr.reports.summary import CrawlStats, summarise
 from crawlarr.run.custody import Custody
 from crawlarr.store.database import Database
+from crawlarr.store.history import History
 from crawlarr.store.runs import Run, Runs
 
 
 def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStats) -> Summary:
     site, published = custody.site, Runs(db).published()
-    snapshot = Snapshot(db, run, published)
+    snapshot = Snapshot(db, run, published, site.muting(run.started_at))
+    History(db).set_changed_at(run.id, snapshot.changes.dated_pages(), int(run.started_at))
     summary = summarise(site, snapshot, stats)
     loss = guard.assess(db, published, run, site.max_shrink)
     if loss.held:
@@ -40,7 +42,8 @@ def publish_held(db: Database, custody: Custody, run: Run) -> Summary:
     summary = run.summary.model_copy(
         update={"state": RunState.PUBLISHED, "accepted": True, "message": ""}
     )
-    _install(custody, Snapshot(db, run, runs.published()), summary, guard.Loss())
+    snapshot = Snapshot(db, run, runs.published(), custody.site.muting(run.started_at))
+    _install(custody, snapshot, summary, guard.Loss())
     return summary
 
 

@@ -55,7 +55,7 @@ class Backend:
             raise CrawlarrError(
                 f"{site.label} has no history in {site.state_path}; `crawlarr run` starts one"
             )
-        with self._readable_state(site) as folder, open_archive(folder) as archive:
+        with self._readable_state(site) as folder, open_archive(folder, site) as archive:
             yield archive
 
     def _readable_state(self, site: Site) -> AbstractContextManager[Path]:

@@ -1,11 +1,15 @@
 """The one message that a run may send."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from crawlarr.config.models import Site
+from crawlarr.history.kinds import KINDS, template, worst_first
 from crawlarr.model.enums import RunState
+from crawlarr.model.summary import Summary
 from crawlarr.reports.folder import HELD
+from crawlarr.reports.wording import amount, line
 from crawlarr.run import Outcome
 from crawlarr.text import printable
 
@@ -25,19 +29,28 @@ class Digest:
     payload: dict[str, Any]
 
 
+def _headlines(events: list[str], counts: dict[str, int]) -> Iterator[str]:
+    yield from (_HEADLINES.get(event, event) for event in events if event not in KINDS)
+    # A change of the template within the main text is an `edited` event too, but has no such row.
+    shown = {event if event in counts else template.id for event in events if event in KINDS}
+    yield from (amount(kind.id, counts[kind.id]) for kind in worst_first() if kind.id in shown)
+
+
+def _change_lines(summary: Summary) -> Iterator[str]:
+    for kind in worst_first():
+        if count := summary.changes.get(kind.id):
+            changes = summary.highlights[kind.id]
+            yield from ("", amount(kind.id, count))
+            yield from (f"- {line(kind.id, change)}" for change in changes)
+            if (rest := count - sum(change.rows for change in changes)) > 0:
+                yield f"- and {rest:,} more"
+
+
 def compose(site: Site, outcome: Outcome, events: list[str]) -> Digest:
     summary = outcome.summary
-    counts, examples = (summary.changes, summary.examples) if summary else ({}, {})
-    headlines = [f"{counts[e]:,} {e}" if e in counts else _HEADLINES.get(e, e) for e in events]
-    title = f"Crawlarr, {site.label}: {', '.join(headlines)}"
-    lines = [outcome.message]
-    for kind, count in counts.items():
-        lines += ["", f"{kind}: {count:,}"]
-        lines += [
-            f"- {row.url}" + (f" ({row.after})" if row.after else "") for row in examples[kind]
-        ]
-        if count > len(examples[kind]):
-            lines.append(f"- and {count - len(examples[kind]):,} more")
+    counts = summary.changes if summary else {}
+    title = f"Crawlarr, {site.label}: {', '.join(_headlines(events, counts))}"
+    lines = [outcome.message, *(_change_lines(summary) if summary else ())]
     report = None
     if site.public_url and summary:
         folder = f"{HELD}/" if outcome.state is RunState.HELD else ""

@@ -42,7 +42,7 @@ def announce(site: Site, outcome: Outcome, stop: threading.Event) -> None:
         _deliver("heartbeat", partial(_request, site, address.geturl(), None), stop)
     if not site.notify:
         return
-    happened = list(outcome.summary.changes) if outcome.summary and outcome.state == _WELL else []
+    happened = list(outcome.summary.happened) if outcome.summary and outcome.state == _WELL else []
     if outcome.state != _last_announced(site):
         happened.insert(0, "recovered" if outcome.state == _WELL else outcome.state)
     events = [event for event in happened if event in site.notify.events]

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from crawlarr.extract.facts import Fact, Facts
 from crawlarr.extract.page import Page
-from crawlarr.model.records import ContentId
+from crawlarr.extract.text import Text
+from crawlarr.model.blocks import Volatile
+from crawlarr.model.records import ContentId, RunId, TextId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import pack, unpack
 from crawlarr.store.urls import Urls
@@ -22,14 +24,19 @@ class Content(NamedTuple):
     versions: Mapping[str, str]  # of each fact
     rendered: bool
     whole: bool
+    text: TextId | None  # None for a page from database format 1
+    volatile: Volatile | None  # set when some of the text differs on every request
+
+    def is_read_alike(self, other: "Content") -> bool:
+        return bool(self.whole and other.whole) and self.rendered == other.rendered
 
     def can_compare(self, other: "Content", fact: str) -> bool:
         """False when a difference in this fact might be ours, and not the site's."""
+        version = self.versions.get(fact)
         return (
-            bool(self.whole and other.whole)
-            and self.rendered == other.rendered
-            and fact in self.versions
-            and self.versions[fact] == other.versions.get(fact)
+            self.is_read_alike(other)
+            and version is not None
+            and version == other.versions.get(fact)
         )
 
     def differs(self, other: "Content", fact: Fact[Any]) -> bool:
@@ -54,10 +61,51 @@ class Contents:
         }
 
     def get(self, content: ContentId) -> Content:
-        facts, reader, rendered, whole = self._db.one(
-            "SELECT facts, reader, rendered, whole FROM contents WHERE id = ?", (content,)
+        facts, reader, rendered, whole, text, volatile = self._db.one(
+            "SELECT facts, reader, rendered, whole, text, volatile FROM contents WHERE id = ?",
+            (content,),
         )
-        return Content(Facts(json.loads(facts)), self._readers[reader], rendered, whole)
+        return Content(
+            facts=Facts(json.loads(facts)),
+            versions=self._readers[reader],
+            rendered=rendered,
+            whole=whole,
+            text=text,
+            volatile=volatile and json.loads(volatile),
+        )
+
+    def text(self, text: TextId) -> Text:
+        sql = f"SELECT {', '.join(Text._fields)} FROM texts WHERE id = ?"
+        return Text._make(self._db.one(sql, (text,)))
+
+    def any_without_text(self, run: RunId) -> bool:
+        """Whether the run has pages from database format 1."""
+        sql = (
+            "SELECT 1 FROM history JOIN contents c ON c.id = content"
+            " WHERE since <= ?1 AND until > ?1 AND text IS NULL"
+        )
+        return self._db.one(sql, (run,)) is not None
+
+    def keys_of(self, fact: Fact[dict[str, str]], run: RunId) -> set[str]:
+        """All keys that this fact had on any page, in the kept runs up to this one."""
+        sql = (
+            f"SELECT DISTINCT key FROM contents c, json_each(facts, '$.{fact.name}')"
+            " WHERE c.id IN (SELECT content FROM history WHERE since <= ?)"
+        )
+        return set(self._db.column(sql, (run,)))
+
+    def drop_words(self) -> None:
+        """For `keepText: false`: what earlier runs stored becomes hashes too."""
+        worded = self._db.execute(
+            "SELECT t.id, min(h.url) FROM history h JOIN contents c ON c.id = h.content"
+            " JOIN texts t ON t.id = c.text WHERE has_words GROUP BY t.id"
+        ).fetchall()
+        self._db.execute("PRAGMA secure_delete = ON")
+        for text, url_id in worded:
+            self._db.execute(
+                "UPDATE texts SET digest = ?, has_words = ?, packed = ? WHERE id = ?",
+                (*self.text(text).without_words(self._urls.text(url_id)), text),
+            )
 
     def links(self, content: ContentId) -> Links:
         blob, assets = self._db.one("SELECT links, assets FROM links WHERE content = ?", (content,))
@@ -67,18 +115,49 @@ class Contents:
     def save(self, page: Page, rendered: bool, whole: bool, earlier: ContentId | None) -> ContentId:
         """The new content's id, or `earlier` when the page is the same."""
         identity = (page.digest, self._reader(page.versions), rendered, whole)
-        same = "SELECT digest, reader, rendered, whole FROM contents WHERE id = ?"
-        if earlier and self._db.one(same, (earlier,)) == identity:
-            return earlier
+        known = earlier and self._db.one(
+            "SELECT t.id, t.digest, c.digest, reader, rendered, whole FROM contents c"
+            " JOIN texts t ON t.id = c.text WHERE c.id = ?",
+            (earlier,),
+        )
+        if earlier and known and known[1] == page.text.digest:
+            if known[2:] == identity:
+                return earlier
+            text = known[0]
+        else:
+            text = self._db.insert("INSERT INTO texts VALUES (NULL, ?, ?, ?)", page.text)
         content = self._db.insert(
-            "INSERT INTO contents (digest, reader, rendered, whole, facts) VALUES (?, ?, ?, ?, ?)",
-            (*identity, _to_json(page.facts.values)),
+            "INSERT INTO contents (digest, reader, rendered, whole, facts, text)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            (*identity, _to_json(page.facts.values), text),
         )
         links = pack(self._urls.ids(page.links))
         self._db.execute(
             "INSERT INTO links VALUES (?, ?, ?, ?)", (content, page.assets, links, page.link_texts)
         )
         return content
+
+    def with_text(
+        self, content: ContentId, text: TextId | None, volatile: Volatile | None, earlier: ContentId
+    ) -> ContentId:
+        """A content like this one but for its text, which may be just what `earlier` is."""
+        columns = "digest, reader, rendered, whole, facts"
+        wanted = (
+            *self._db.one(f"SELECT {columns} FROM contents WHERE id = ?", (content,)),
+            text,
+            None if volatile is None else _to_json(volatile),
+        )
+        columns += ", text, volatile"
+        if self._db.one(f"SELECT {columns} FROM contents WHERE id = ?", (earlier,)) == wanted:
+            return earlier
+        made = self._db.insert(
+            f"INSERT INTO contents ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", wanted
+        )
+        self._db.execute(
+            "INSERT INTO links SELECT ?, assets, links, link_texts FROM links WHERE content = ?",
+            (made, content),
+        )
+        return made
 
     def _reader(self, versions: Mapping[str, str]) -> int:
         for reader, known in self._readers.items():

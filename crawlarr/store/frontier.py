@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from crawlarr.model.enums import TROUBLE, Problem, Reason
+from crawlarr.model.enums import TROUBLE, Problem, Reason, Verdict
 from crawlarr.model.records import Answer, ContentId, Place, UrlId, Version
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
@@ -130,6 +130,19 @@ class Frontier:
         scattered = f"a.problem IS NOT '{Problem.NOT_TRIED}', url_id * 1327217885 % 2147483648"
         return self._urls(
             f"{_EXTERNAL if external else _OWN_PAGE} AND (a.again OR {lost})", scattered
+        )
+
+    def with_other_text(self) -> Iterator[tuple[UrlId, str]]:
+        """Live pages whose stored text is not that of the published run."""
+        text = "(SELECT text FROM contents WHERE id = {}.content)"
+        return self._urls(
+            "f.reason IS NULL AND h.live AND NOT a.partial AND a.content != h.content"
+            f" AND {text.format('a')} != {text.format('h')}"
+        )
+
+    def with_other_target(self) -> Iterator[tuple[UrlId, str]]:
+        return self._urls(
+            f"f.reason IS NULL AND a.verdict = '{Verdict.REDIRECT}' AND a.target != h.sure_target"
         )
 
     def forbidden_live_pages(self) -> Iterator[tuple[UrlId, str]]:

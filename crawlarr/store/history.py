@@ -91,6 +91,26 @@ class History:
         sql = f"SELECT count(*) FROM history o WHERE {_LIVE}"
         return int(self._db.value(sql, (run, None, unsure_after)))
 
+    def knew_host(self, host: str, run: RunId) -> bool:
+        """Whether any kept run up to this one met a URL on it."""
+        sql = (
+            "SELECT 1 FROM urls u JOIN history h ON h.url = u.id"
+            " WHERE u.url >= ?1 AND u.url < ?1 || char(0x10FFFF) AND since <= ?2"
+        )
+        starts = (f"{scheme}://{host}{end}" for scheme in ("http", "https") for end in "/:")
+        return any(self._db.one(sql, (start, run)) for start in starts)
+
+    def count_html(self, run: RunId) -> int:
+        sql = "SELECT count(*) FROM history WHERE since <= ?1 AND until > ?1 AND listed AND content"
+        return int(self._db.value(sql, (run,)))
+
+    def set_changed_at(self, run: RunId, url_ids: Iterable[UrlId], moment: int) -> None:
+        """For URLs that got a new version in this run."""
+        self._db.executemany(
+            f"UPDATE history SET changed_at = {moment} WHERE url = ? AND since = {run}",
+            ((url_id,) for url_id in url_ids),
+        )
+
     def reasons(self, run: RunId) -> dict[Reason, int]:
         """How many URLs were left out for each reason."""
         rows = self._db.execute(

@@ -3,6 +3,7 @@
 from crawlarr.model.enums import RunState
 from crawlarr.model.records import RunId
 from crawlarr.store.database import Database
+from crawlarr.store.robots import RobotsHistory
 from crawlarr.store.rows import unpack
 from crawlarr.store.runs import Runs
 from crawlarr.store.schema import FOREVER
@@ -23,6 +24,7 @@ def prune(db: Database, keep: int) -> None:
     if held is None and every[-1].state is RunState.PUBLISHED:
         _drop_unused_contents(db, oldest)
         _free_unused_urls(db)
+        RobotsHistory(db).drop_before(oldest)
 
 
 def _drop_unused_contents(db: Database, oldest: RunId) -> None:
@@ -35,6 +37,7 @@ def _drop_unused_contents(db: Database, oldest: RunId) -> None:
         "DELETE FROM contents WHERE id NOT IN (SELECT content FROM history WHERE content"
         " UNION SELECT content FROM cache WHERE content)"
     )
+    db.execute("DELETE FROM texts WHERE id NOT IN (SELECT text FROM contents WHERE text)")
     db.execute("DELETE FROM links WHERE content NOT IN (SELECT id FROM contents)")
 
 

@@ -140,5 +140,6 @@ class Runs:
             ("answers", working),
             ("cookie_redirects", working),
             ("sitemaps", comparable),
+            ("changing", comparable),
         ):
             self._db.execute(f"DELETE FROM {table} WHERE run NOT IN ({', '.join(map(str, kept))})")

@@ -130,13 +130,38 @@ CREATE TABLE new_contents (
     reader INTEGER NOT NULL,
     rendered INTEGER NOT NULL,
     whole INTEGER NOT NULL,
-    facts TEXT NOT NULL
+    facts TEXT NOT NULL,
+    text INTEGER,
+    volatile TEXT
 );
 INSERT INTO new_contents SELECT id, digest, 1, reader != '1', whole, json_object(
     'title', title, 'description', description, 'h1', h1,
     'canonical', (SELECT url FROM urls WHERE urls.id = canonical),
     'noindex', noindex, 'shell', shell, 'textHash', lower(hex(text_hash))
-) FROM contents;
+), NULL, NULL FROM contents;
+ALTER TABLE answers ADD COLUMN target_varies INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE history ADD COLUMN target_varies INTEGER NOT NULL DEFAULT 0;
+-- The rules of an origin's robots.txt, from this run until its next row.
+CREATE TABLE robots (
+    origin TEXT NOT NULL,
+    run INTEGER NOT NULL,
+    rules TEXT NOT NULL,
+    PRIMARY KEY (origin, run)
+);
+-- Elements whose text changed in this run, and in how many runs in a row.
+CREATE TABLE changing (
+    run INTEGER NOT NULL,
+    url INTEGER NOT NULL,
+    selector TEXT NOT NULL,
+    streak INTEGER NOT NULL,
+    PRIMARY KEY (run, url, selector)
+) WITHOUT ROWID;
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL,
+    has_words INTEGER NOT NULL,
+    packed BLOB NOT NULL
+);
 DROP TABLE contents;
 ALTER TABLE new_contents RENAME TO contents
 """

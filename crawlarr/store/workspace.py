@@ -15,13 +15,14 @@ class Workspace:
 
     def __init__(self, db: Database, run: Run, published: Run | None) -> None:
         self.db, self.run, self.published = db, run, published
+        self.published_id = published.id if published else 0
         self.now = int(run.started_at)
         self.comparable = published is not None and published.scope == run.scope
         self.urls = Urls(db)
         self.answers = Answers(db, run.id)
         self.cache = Cache(db)
         self.contents = Contents(db, self.urls)
-        self.sitemaps = Sitemaps(db, run.id, published.id if published else 0, self.now)
+        self.sitemaps = Sitemaps(db, run.id, self.published_id, self.now)
         self.frontier = Frontier(db, run, published)
         self.queue = Queue(db)
 

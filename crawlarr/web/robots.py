@@ -16,6 +16,8 @@ FORBIDDEN = "forbidden by robots.txt"
 _LINE = re.compile(r"(user[ _-]?agent|crawl[ _-]?delay|[a-z-]++)(?:\s*+:|\s|$)(.*)", re.I | re.A)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]+|\*(?=\s|$)")
 _SECONDS = re.compile(r"(?:\d{1,9}(?:[.,]\d*)?|\.\d+)(?![\d.])", re.ASCII)
+_RULE_NAMES = {"allow": "Allow", "disallow": "Disallow", "crawldelay": "Crawl-delay"}
+_MOST_AGENTS, _MOST_RULES = 1000, 100_000
 _MISSPELT = dict.fromkeys(("dissallow", "dissalow", "disalow", "diasllow", "disallaw"), "disallow")
 # A mark may be cut short, or stand in the middle of files that were joined.
 _PADDING = " \t\v\f\0\xa0\ufeff\udcef\udcbb"
@@ -34,6 +36,7 @@ class Robots:
     rules: tuple[tuple[Wildcard, bool], ...] = ()  # the deciding rule comes first
     crawl_delay: float = 0
     sitemaps: tuple[str, ...] = ()
+    all_rules: str = ""  # for every agent, a line each: agent, a tab, and the rule
 
     def allows(self, target: str) -> bool:
         if not self.rules or target == "/robots.txt":
@@ -91,7 +94,29 @@ def parse_robots(body: bytes, user_agent: str) -> Robots:
         for spelling in _spellings(pattern)
     ]
     ranked.sort(key=lambda rule: rule[:2], reverse=True)
-    return Robots(tuple((rule, allow) for _, allow, rule in ranked), group.delay, tuple(sitemaps))
+    return Robots(
+        tuple((rule, allow) for _, allow, rule in ranked),
+        group.delay,
+        tuple(sitemaps),
+        _all_rules(body),
+    )
+
+
+def _all_rules(body: bytes) -> str:
+    """The same text however the file is ordered, spaced or commented."""
+    lines: set[tuple[str, str]] = set()
+    agents, after_rule = list[str](), False
+    for key, value in _records(body):
+        value = " ".join(value.encode(errors="replace").decode().split())
+        if key == "useragent":
+            agents, after_rule = [] if after_rule else agents[-_MOST_AGENTS:], False
+            agents.append(value)
+        elif key in _RULE_NAMES and len(lines) < _MOST_RULES:
+            after_rule |= key != "crawldelay"
+            # An empty rule says something only where it sets one agent apart from the rest.
+            rule = f"{_RULE_NAMES[key]}: {value}".rstrip()
+            lines.update((agent, rule) for agent in agents if value or agent != "*")
+    return "\n".join(f"{agent}\t{rule}" for agent, rule in sorted(lines))
 
 
 def _records(body: bytes) -> Iterator[tuple[str, str]]:

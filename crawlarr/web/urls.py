@@ -106,6 +106,11 @@ def resolve_rooted(origin: str, reference: str) -> str | None:
     return _shorten(origin + reference) if _ROOTED_PATH.fullmatch(reference) else None
 
 
+def may_leave_host(reference: str) -> bool:
+    """A quick look: False only for a reference that surely stays on its page's host."""
+    return ":" in reference or "//" in reference or "\\" in reference or not reference.isprintable()
+
+
 def as_invalid(reference: str) -> str:
     """A reference that leads nowhere, in a form that is safe to store."""
     text = _USERINFO.sub(r"\1", reference.translate(_BREAKS)).replace("\0", "\ufffd")

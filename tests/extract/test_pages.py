@@ -138,9 +138,10 @@ def test_audit_facts():
     ]
 
 
-def test_main_text_leaves_out_what_surrounds_it():
+def test_the_hash_for_format_1_leaves_out_what_surrounds_the_main_text():
     def text(body):
-        return read(body).facts[facts.text_hash]
+        document = Document("http://a.test/", [body.encode()])
+        return read_page(document, ReadOptions(with_text_hash=True)).facts[facts.text_hash]
 
     assert text("<title>1</title><nav>1</nav><p>Tea\n time<script>1</script>") == text(
         "<footer>2</footer>Tea time"

@@ -51,10 +51,21 @@ def test_an_unverified_page_keeps_its_row_and_links_for_seven_days(known):
 
 def test_a_page_that_robots_txt_now_forbids_loses_only_its_row(known, site):
     known.run({"/robots.txt": robots("User-agent: *\nDisallow: /hub")})
-    assert (known.changes, known.pages) == ([("unverified", "/hub")], ["/", "/behind", "/x", "/y"])
-    assert "/hub" not in site.asked
+    assert known.changes == [("robots", "/robots.txt"), ("unverified", "/hub")]
+    assert (known.pages, "/hub" in site.asked) == (["/", "/behind", "/x", "/y"], False)
     known.run({"/robots.txt": None})
-    assert known.changes == [("fixed", "/hub")]
+    assert known.changes == [("fixed", "/hub"), ("robots", "/robots.txt")]
+
+
+def test_a_redirect_that_robots_txt_now_forbids_keeps_its_target_for_seven_days(project):
+    project.run({"/": page("/old"), "/old": redirect("/new"), "/new": page()})
+    project.run({"/robots.txt": robots("User-agent: *\nDisallow: /old")})
+    project.wait(days=6)
+    project.run()
+    assert (project.changes, project.pages) == ([], ["/", "/new"])
+    project.wait(days=2)
+    project.run()
+    assert project.changes == [("unlinked", "/new")]
 
 
 def test_a_page_that_breaks_off_changes_nothing(known):

@@ -47,9 +47,9 @@ def test_a_new_fact_and_a_new_kind_of_change_are_declared_in_one_place_each(
     fact = """@_fact("tongue", version=1, empty="")
 def tongue(dom): return dom.root.get("lang", "")
 """
-    kind = """@_kind("translated", "Translated", Tone.WARN)
+    kind = """@_kind("translated", Tone.WARN, ("page translated", "pages translated"))
 def translated(url):
-    return Change(*url.values(facts.tongue)) if url.differs(facts.tongue) else None
+    return _in_words(*url.values(facts.tongue)) if url.differs(facts.tongue) else None
 """
     column = '_PAGE_COLUMNS["Tongue"] = lambda page: page.facts[facts.tongue]\n'
     edits = [
@@ -64,4 +64,4 @@ def translated(url):
     site.routes["/"] = in_language("de")
     upgraded(*edits)
     assert project.changes == [("translated", "/")]
-    assert "Translated" in (project.output / "report.html").read_text()
+    assert "page translated" in (project.output / "report.html").read_text()

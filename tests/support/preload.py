@@ -7,7 +7,8 @@ from importlib import import_module
 import crawlarr
 
 IMPORTED_ON_USE = (
-    "apprise dramatiq.brokers.redis encodings.idna publicsuffixlist rich.status tzlocal uvloop"
+    "apprise cssselect rapidfuzz.distance "
+    "dramatiq.brokers.redis encodings.idna publicsuffixlist rich.status tzlocal uvloop"
 )
 
 for name in ("launcher", *IMPORTED_ON_USE.split()):

@@ -52,7 +52,7 @@ class RenderingReader:
         page = (await self._plain.read(response, rendered.document)).page
         if served.facts[facts.shell] and set(page.links) <= set(served.links):
             reading = replace(reading, error=rendered.error or rendered.denial)
-            if _shows_the_same(page, served):
+            if _shown(page, response.url) == _shown(served, response.url):
                 page = page._replace(facts=Facts({**page.facts.values, facts.shell.name: True}))
         return replace(reading, page=page._replace(size=served.size, damage=served.damage))
 
@@ -69,5 +69,5 @@ class RenderingReader:
         return self._renderer
 
 
-def _shows_the_same(one: Page, other: Page) -> bool:
-    return all(one.facts[fact] == other.facts[fact] for fact in (facts.title, facts.text_hash))
+def _shown(page: Page, url: str) -> list[str]:
+    return [page.facts[facts.title], *(block.text for block in page.text.blocks(url))]

@@ -1,0 +1,135 @@
+"""Write a page's text as an outline; `marks` has the format.
+
+This runs for every page, so libxslt does the work. Making blocks of an outline takes Python, and
+is left until a page's outline differs from its last.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from lxml import etree
+
+from crawlarr import limits
+from crawlarr.extract import marks
+from crawlarr.extract.dom import Dom
+from crawlarr.extract.ignoring import without_matches
+from crawlarr.extract.marks import MARK
+from crawlarr.extract.selectors import Selectors, Watch, compile_regex, select
+from crawlarr.extract.tags import BLOCK_TAGS, UNSEEN
+from crawlarr.extract.tree import Element
+
+# Elements are renamed to these tags, or to HTML's own, so that the stylesheet needs no conditions.
+_CONTENT, _IGNORED_BLOCK, _IGNORED_INLINE, _HIDDEN = "x-own", "x-skip", "x-gap", "script"
+
+_CODES = dict.fromkeys(BLOCK_TAGS, marks.BLOCK) | {
+    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), marks.HEADING),
+    **dict.fromkeys(("header", "footer"), marks.HEADER_OR_FOOTER),
+    **dict.fromkeys(("td", "th"), marks.CELL),
+    "li": marks.ITEM,
+    "ol": marks.ORDERED_LIST,
+    "tr": marks.ROW,
+    "dt": marks.TERM,
+    "dd": marks.DEFINITION,
+    "article": marks.ARTICLE,
+    "section": marks.SECTION,
+    "main": marks.MAIN,
+    "nav": marks.MENU,
+    "aside": marks.ASIDE,
+    _CONTENT: marks.CONTENT,
+}
+_NEVER_SHOWN = UNSEEN | {"noscript", "datalist", "desc", "metadata", "rp"}
+_TAG_OF_ROLE = {
+    **dict.fromkeys(("navigation", "banner", "contentinfo"), "nav"),
+    "main": "main",
+    "complementary": "aside",
+    "article": "article",
+}
+_HIDING_STYLE = re.compile(r"(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
+# One pass over the attributes is quicker than a condition on each element.
+_ROLES, _STYLES, _HIDDENS = (
+    etree.XPath(f"descendant-or-self::*/@{name}/..") for name in ("role", "style", "hidden")
+)
+_MARK = MARK.encode()
+_ADDRESSES = re.compile(f"{MARK}[{marks.LINK}{marks.TIME}{marks.SELECTOR}].*?{MARK}".encode(), re.S)
+
+
+@cache
+def _stylesheet(with_selectors: bool) -> etree.XSLT:
+    def template(match: str, body: str) -> str:
+        return f'<template match="{match}">{body}</template>'
+
+    def inline(start: str, attribute: str, end: str) -> str:
+        value = f'<value-of select="@{attribute}"/>'
+        return f"{MARK}{start}{value}{MARK}{marks.INLINE}<apply-templates/>{MARK}{end}"
+
+    selector = ""
+    if with_selectors:
+        css = "concat(name(), '#', @id, '.', @class)"
+        selector = f'{MARK}{marks.SELECTOR}<value-of select="{css}"/>{MARK}{marks.INLINE}'
+    templates = [
+        *(
+            template(tag, f"{MARK}{code}{selector}<apply-templates/>{MARK}{marks.CLOSE}")
+            for tag, code in _CODES.items()
+        ),
+        template("a", inline(marks.LINK, "href", marks.LINK_END)),
+        template("time", inline(marks.TIME, "datetime", marks.TIME_END)),
+        template("br", "<text> </text>"),
+        template("hr", MARK + marks.BREAK),
+        template(_IGNORED_INLINE, MARK + marks.IGNORED),
+        template(_IGNORED_BLOCK, f"{MARK}{marks.BREAK}{MARK}{marks.IGNORED}{MARK}{marks.BREAK}"),
+        template("|".join(_NEVER_SHOWN), ""),
+    ]
+    return etree.XSLT(
+        etree.XML(
+            '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+            f'<output method="text" encoding="utf-8"/>{"".join(templates)}</stylesheet>'
+        )
+    )
+
+
+def write_outline(dom: Dom, selectors: Selectors, watch: Watch, with_selectors: bool) -> bytes:
+    """It renames elements, so it is the last thing to do with a Dom."""
+    content = select(dom, selectors.content, watch) if selectors.content else []
+    ignored = [element for each in selectors.ignored for element in select(dom, each, watch)]
+    for element in content:
+        element.tag = _CONTENT
+    for element in dict.fromkeys(ignored):
+        element.tag = _IGNORED_BLOCK if element.tag in _CODES else _IGNORED_INLINE
+    lowered = dom.utf8.lower()
+    for element in _ROLES(dom.root) if b"role" in lowered else ():
+        role = element.get("role").strip().lower().partition(" ")[0]
+        if role in _TAG_OF_ROLE and not str(element.tag).startswith("x-"):
+            element.tag = _TAG_OF_ROLE[role]
+    for element in list(_hidden(dom, lowered)):
+        # Some pages hide everything until their script has run.
+        if element.tag not in ("html", "body", "main", _CONTENT):
+            element.tag = _HIDDEN
+    text = bytes(_stylesheet(with_selectors)(dom.root))  # type: ignore[call-overload]
+    outline = _capped(b"".join((dom.base.encode(), _MARK, marks.BREAK.encode(), text)))
+    for pattern in selectors.ignored_text:
+        with watch(pattern):
+            outline = without_matches(outline.decode(), compile_regex(pattern)).encode()
+    return outline
+
+
+def _hidden(dom: Dom, lowered: bytes) -> Iterator[Element]:
+    yield from (dialog for dialog in dom.elements("dialog") if dialog.get("open") is None)
+    may_hide = b"hidden" in lowered
+    if may_hide:
+        yield from (each for each in _HIDDENS(dom.root) if each.get("hidden") != "until-found")
+    if may_hide or b"display" in lowered:
+        yield from (each for each in _STYLES(dom.root) if _HIDING_STYLE.search(each.get("style")))
+
+
+def _capped(outline: bytes) -> bytes:
+    """Past the caps, a change is still noticed, but has no words."""
+    kept = outline[: limits.TEXT_BYTES]
+    if len(kept) > limits.TEXT_PIECES and kept.count(_MARK) > limits.TEXT_PIECES:
+        kept = kept[: len(kept) - len(kept.split(_MARK, limits.TEXT_PIECES)[-1]) - len(_MARK)]
+    if len(kept) == len(outline):
+        return outline
+    rest = _ADDRESSES.sub(b"", outline[len(kept) :]).translate(None, b" \t\n\f\r")
+    ending = f"{MARK}{marks.REST}{hashlib.sha256(rest).hexdigest()[:16]}"
+    return (kept.decode(errors="ignore") + ending).encode()

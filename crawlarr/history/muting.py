@@ -1,0 +1,23 @@
+"""The setting `mute`."""
+
+from collections.abc import Iterable, Sequence
+
+from crawlarr.web import urls
+from crawlarr.web.patterns import UrlPatterns
+
+
+class Muting:
+    """Says which changes are muted. Each entry is its kinds and its URL patterns."""
+
+    def __init__(self, entries: Iterable[tuple[Sequence[str], Sequence[str]]] = ()) -> None:
+        self._entries = [(kinds, UrlPatterns(patterns)) for kinds, patterns in entries]
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def covers(self, what: str, url: str) -> bool:
+        return any(
+            (not kinds or what in kinds)
+            and (not patterns or patterns.match(url, urls.split(url).target))
+            for kinds, patterns in self._entries
+        )

@@ -1,0 +1,35 @@
+"""What changed in robots.txt."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from crawlarr.history.change import Change
+from crawlarr.history.comparison import Comparison
+from crawlarr.history.text.words import clip
+from crawlarr.store.robots import RobotsHistory
+
+
+def changed_rules(runs: Comparison) -> Iterator[Change]:
+    history = RobotsHistory(runs.db)
+    earlier = history.at(runs.before.id)
+    for origin, text in history.at(runs.after.id).items():
+        old, new = _rules(earlier.get(origin, text)), _rules(text)
+        if old.keys() != new.keys():
+            yield Change(
+                _as_lines(old[key] for key in old if key not in new),
+                _as_lines(new[key] for key in new if key not in old),
+                url=f"{origin}/robots.txt",
+            )
+
+
+def _rules(text: str) -> dict[tuple[str, str], tuple[str, str]]:
+    """An agent's name means the same in any letter case."""
+    pairs = (line.partition("\t")[::2] for line in text.split("\n") if line)
+    return {(agent.lower(), rule): (agent, rule) for agent, rule in pairs}
+
+
+def _as_lines(rules: Iterable[tuple[str, str]]) -> str:
+    lines = []
+    for agent, own in groupby(rules, key=lambda each: each[0]):
+        lines += [f"User-agent: {agent}", *(rule for _, rule in own)]
+    return clip("; ".join(lines))

@@ -1,0 +1,57 @@
+"""How one page's text changed, block by block."""
+
+from collections.abc import Iterator
+
+from crawlarr.history.comparison import Comparison
+from crawlarr.history.text import words
+from crawlarr.history.text.edits import Edit, PageDiff, Role
+from crawlarr.store.database import Database
+from crawlarr.store.runs import Run
+from crawlarr.text import from_to
+
+_LABELS = {
+    Role.OWN: "",
+    Role.AROUND: "(around the content) ",
+    Role.MENU: "(menu) ",
+    Role.NEIGHBOUR: "(link or teaser) ",
+}
+_NO_WORDS = "a block whose words are not stored"
+
+
+def text_edits(db: Database, before: Run, after: Run, url: str) -> list[Edit] | None:
+    """None when the two runs have no texts of this URL that can be compared."""
+    runs = Comparison(db, before, after)
+    url_id = runs.urls.find(url)
+    old, new = runs.old_version(url_id).content, runs.new_version(url_id).content
+    if not (old and new):
+        return None
+    contents = runs.contents.get(old), runs.contents.get(new)
+    if diff := PageDiff.of(runs.contents, *contents, url):
+        return list(diff.edits(contents[1].volatile))
+    return [] if old == new or contents[0].text == contents[1].text is not None else None
+
+
+def as_lines(edits: list[Edit]) -> Iterator[str]:
+    """Each block whole, with its changes marked as `git diff --word-diff` does."""
+    for edit in edits:
+        if edit.block.is_hash:
+            yield _LABELS[edit.role] + _NO_WORDS
+            continue
+        yield _LABELS[edit.role] + "".join(
+            same + (removed and f"[-{removed}-]") + (added and f"{{+{added}+}}")
+            for same, removed, added in words.marked(*edit.texts)
+        )
+
+
+def in_short(edits: list[Edit]) -> str:
+    """The changes of own text, as in a message."""
+    own = [edit for edit in edits if edit.role is Role.OWN]
+    passages = [
+        passage
+        for edit in own
+        if not edit.block.is_hash
+        for passage in words.passages(
+            *edit.texts, list(words.joined(edit.texts[0], edit.hunks, 60))
+        )
+    ]
+    return from_to(*words.excerpts(passages)) or (_NO_WORDS if own else "")

@@ -1,0 +1,75 @@
+"""The changed words of all pages, in temporary tables: a new footer may touch a million."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crawlarr.model.records import UrlId
+from crawlarr.store.database import Database
+from crawlarr.store.rows import Columns
+
+_TABLES = """
+DROP TABLE IF EXISTS temp.hunks;
+DROP TABLE IF EXISTS temp.common;
+CREATE TEMP TABLE hunks (url_id INTEGER, number, signature INTEGER, is_own, is_menu, passage TEXT);
+CREATE TEMP TABLE common (signature INTEGER PRIMARY KEY, is_own)
+"""
+
+
+class HunkRow(NamedTuple):
+    """One change of words on one page. The same change has the same signature on all."""
+
+    url_id: UrlId
+    number: int  # on its page
+    signature: int
+    is_own: bool
+    is_menu: bool
+    passage: str | None
+
+
+_HUNK = Columns(HunkRow)
+
+
+class Hunks:
+    """Fill it, call `find_common`, and then ask."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        db.script(_TABLES)
+
+    def add(self, rows: Iterable[HunkRow]) -> None:
+        self._db.executemany(
+            f"INSERT INTO hunks ({_HUNK.names}) VALUES ({_HUNK.marks})", list(rows)
+        )
+
+    def find_common(self, pages: int, in_menus: int) -> None:
+        self._db.execute("CREATE INDEX temp.hunks_by_url ON hunks (url_id)")
+        self._db.execute("CREATE INDEX temp.hunks_by_signature ON hunks (signature, url_id)")
+        self._db.execute(
+            "INSERT INTO common SELECT signature, max(is_own) FROM hunks GROUP BY signature"
+            " HAVING count(DISTINCT url_id) >= CASE WHEN min(is_menu) THEN ? ELSE ? END",
+            (in_menus, pages),
+        )
+
+    def common(self) -> list[int]:
+        return list(self._db.column("SELECT signature FROM common"))
+
+    def is_in_own_text(self, signature: int) -> bool:
+        return bool(self._db.value("SELECT is_own FROM common WHERE signature = ?", (signature,)))
+
+    def pages(self, signature: int) -> list[UrlId]:
+        """In URL order."""
+        sql = (
+            "SELECT id FROM urls WHERE id IN (SELECT url_id FROM hunks WHERE signature = ?)"
+            " ORDER BY +url"
+        )
+        return list(self._db.column(sql, (signature,)))
+
+    def own(self, url_id: UrlId) -> list[HunkRow]:
+        return self._select(url_id, "is_own AND signature NOT IN (SELECT signature FROM common)")
+
+    def of_page(self, url_id: UrlId, signatures: set[int]) -> list[HunkRow]:
+        return [row for row in self._select(url_id, "1") if row.signature in signatures]
+
+    def _select(self, url_id: UrlId, condition: str) -> list[HunkRow]:
+        sql = f"SELECT {_HUNK.names} FROM hunks WHERE url_id = ? AND {condition} ORDER BY rowid"
+        return list(map(_HUNK.read, self._db.execute(sql, (url_id,))))

@@ -1,0 +1,33 @@
+"""The rules of the site's robots.txt files over the runs."""
+
+from collections.abc import Mapping
+
+from crawlarr.model.records import RunId
+from crawlarr.store.database import Database
+
+
+class RobotsHistory:
+    """A row is added only when the rules differ. A file that could not be read adds none."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def at(self, run: RunId) -> dict[str, str]:
+        """The rules of each origin, as they were last read."""
+        sql = "SELECT origin, rules, max(run) FROM robots WHERE run <= ? GROUP BY origin"
+        return {origin: rules for origin, rules, _ in self._db.execute(sql, (run,))}
+
+    def record(self, run: RunId, published: RunId, rules: Mapping[str, str]) -> None:
+        self._db.execute("DELETE FROM robots WHERE run > ?", (published,))
+        known = self.at(published)
+        self._db.executemany(
+            "INSERT INTO robots VALUES (?, ?, ?)",
+            [(origin, run, text) for origin, text in rules.items() if known.get(origin) != text],
+        )
+
+    def drop_before(self, oldest: RunId) -> None:
+        self._db.execute(
+            "DELETE FROM robots WHERE run < (SELECT max(run) FROM robots later"
+            " WHERE later.origin = robots.origin AND later.run <= ?)",
+            (oldest,),
+        )
