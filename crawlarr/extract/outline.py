@@ -47,10 +47,15 @@ _TAG_OF_ROLE = {
     "article": "article",
 }
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I)
-# One pass over the attributes is quicker than a condition on each element.
-_ROLES, _STYLES, _HIDDENS = (
-    etree.XPath(f"descendant-or-self::*/@{name}/..") for name in ("role", "style", "hidden")
-)
+# A pass over the attributes is quicker than a condition on each element, and a look at the bytes
+# spares most pages even that.
+_MAY_HAVE = {
+    "role": re.compile(rb"role\s*+=\s*+[\"']?\s*+(?:%b)" % "|".join(_TAG_OF_ROLE).encode()),
+    "hidden": re.compile(rb"hidden(?<=[\s\"'/]hidden)(?=[=>/]|\s[^<>]{0,200}+[^<])"),
+    "style": re.compile(rb":\s*+(?:none|hidden)"),
+}
+_ATTRIBUTES = {name: etree.XPath(f"descendant-or-self::*/@{name}") for name in _MAY_HAVE}
+_WITHOUT_FRAGMENT = "substring-before(concat(@href, '#'), '#')"
 _MARK = MARK.encode()
 _ADDRESSES = re.compile(f"{MARK}[{marks.LINK}{marks.TIME}{marks.SELECTOR}].*?{MARK}".encode(), re.S)
 
@@ -60,8 +65,8 @@ def _stylesheet(with_selectors: bool) -> etree.XSLT:
     def template(match: str, body: str) -> str:
         return f'<template match="{match}">{body}</template>'
 
-    def inline(start: str, attribute: str, end: str) -> str:
-        value = f'<value-of select="@{attribute}"/>'
+    def inline(start: str, xpath: str, end: str) -> str:
+        value = f'<value-of select="{xpath}"/>'
         return f"{MARK}{start}{value}{MARK}{marks.INLINE}<apply-templates/>{MARK}{end}"
 
     selector = ""
@@ -73,8 +78,8 @@ def _stylesheet(with_selectors: bool) -> etree.XSLT:
             template(tag, f"{MARK}{code}{selector}<apply-templates/>{MARK}{marks.CLOSE}")
             for tag, code in _CODES.items()
         ),
-        template("a", inline(marks.LINK, "href", marks.LINK_END)),
-        template("time", inline(marks.TIME, "datetime", marks.TIME_END)),
+        template("a", inline(marks.LINK, _WITHOUT_FRAGMENT, marks.LINK_END)),
+        template("time", inline(marks.TIME, "@datetime", marks.TIME_END)),
         template("br", "<text> </text>"),
         template("hr", MARK + marks.BREAK),
         template(_IGNORED_INLINE, MARK + marks.IGNORED),
@@ -98,8 +103,8 @@ def write_outline(dom: Dom, selectors: Selectors, watch: Watch, with_selectors: 
     for element in dict.fromkeys(ignored):
         element.tag = _IGNORED_BLOCK if element.tag in _CODES else _IGNORED_INLINE
     lowered = dom.utf8.lower()
-    for element in _ROLES(dom.root) if b"role" in lowered else ():
-        role = element.get("role").strip().lower().partition(" ")[0]
+    for element, value in _having(dom, lowered, "role"):
+        role = value.strip().lower().partition(" ")[0]
         if role in _TAG_OF_ROLE and not str(element.tag).startswith("x-"):
             element.tag = _TAG_OF_ROLE[role]
     for element in list(_hidden(dom, lowered)):
@@ -116,11 +121,15 @@ def write_outline(dom: Dom, selectors: Selectors, watch: Watch, with_selectors: 
 
 def _hidden(dom: Dom, lowered: bytes) -> Iterator[Element]:
     yield from (dialog for dialog in dom.elements("dialog") if dialog.get("open") is None)
-    may_hide = b"hidden" in lowered
-    if may_hide:
-        yield from (each for each in _HIDDENS(dom.root) if each.get("hidden") != "until-found")
-    if may_hide or b"display" in lowered:
-        yield from (each for each in _STYLES(dom.root) if _HIDING_STYLE.search(each.get("style")))
+    yield from (each for each, value in _having(dom, lowered, "hidden") if value != "until-found")
+    yield from (each for each, css in _having(dom, lowered, "style") if _HIDING_STYLE.search(css))
+
+
+def _having(dom: Dom, lowered: bytes, attribute: str) -> list[tuple[Element, str]]:
+    """The elements with this attribute, and its value."""
+    if not _MAY_HAVE[attribute].search(lowered):
+        return []
+    return [(value.getparent(), value) for value in _ATTRIBUTES[attribute](dom.root)]
 
 
 def _capped(outline: bytes) -> bytes:

@@ -23,6 +23,11 @@ _BUSY_SHARE, _BUSY_SECONDS = 0.3, 0.1
 _MOST_WORKERS = 4  # more than the loop can feed
 _BACKLOG_BYTES = 24 * limits.MB
 _MOST_FAILURES = 3
+# Left alone, glibc returns a tree's memory after each page, and must fault it in for the next.
+_MALLOC = {
+    "MALLOC_TRIM_THRESHOLD_": str(16 * limits.MB),
+    "MALLOC_MMAP_THRESHOLD_": str(4 * limits.MB),
+}
 _Result = Page | str | SelectorError  # text says why there is no page
 
 
@@ -59,7 +64,7 @@ class _Worker:
                 [sys.executable, "-P", "-c", f"import {parse_worker.__name__} as w; w.main()"],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=_MALLOC | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 process_group=0,  # Ctrl-C is for the crawl, which then ends its workers
             )
         return cls(process, *streams)
