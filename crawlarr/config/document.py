@@ -22,6 +22,7 @@ Location = tuple[str | int, ...]
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}", re.ASCII)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MERGE = "<<"
+_HASH_WORD = re.compile(r"[ \t]++#[\w-]")
 
 
 class Unset:
@@ -37,6 +38,7 @@ class Document:
         self._environment = environment
         self._lines: dict[Location, int] = {}
         self._values = 0
+        self._cut_by_hash: list[Location] = []
         root = self._compose(self._read())
         data = None if root is None else self._convert(root, ())
         if not isinstance(data, dict | None):
@@ -49,6 +51,11 @@ class Document:
         while location and location not in self._lines:
             location = location[:-1]
         return f"{self.path}:{self._lines[location]}" if location else str(self.path)
+
+    def cut_by_hash(self, location: Location) -> list[Location]:
+        """The values here or below that a `#word` follows, which YAML took for a comment."""
+        wanted = _folded(location)
+        return [each for each in self._cut_by_hash if _folded(each)[: len(wanted)] == wanted]
 
     def _read(self) -> str:
         try:
@@ -79,6 +86,7 @@ class Document:
                 text = _json_as_yaml(text)
             else:
                 text = re.sub(r"(?m)(?<![ \t])[ \t]++(?=\r?$)", "", text)
+            self._text = text
             node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             raise UsageError(self._explain(error, text)) from None
@@ -134,6 +142,8 @@ class Document:
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(item, (*location, n)) for n, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
+        if not node.style and _HASH_WORD.match(self._text, node.end_mark.index):
+            self._cut_by_hash.append(location)
         if not node.style and node.value in _NULLS:
             return None
         # JSON writes a character beyond U+FFFF as two escapes.

@@ -18,6 +18,7 @@ from crawlarr.web import urls
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
+_HASH_HINT = "YAML reads from the # on as a comment; quote the selector, or put a space after the #"
 _SITE_KEYS, _PROCESS_KEYS = Site.keys(), Process.keys()
 _SETTINGS = [key for key in [*_SITE_KEYS, *_PROCESS_KEYS] if key != "name"]
 
@@ -152,6 +153,10 @@ class _Loader:
             written = spelled.get(key)
             if isinstance(written, str) and written.strip().lower() not in ("", "none"):
                 spelled[key] = str(self._beside_file(os.path.expanduser(written.strip())))
+        for key in Site.keys(Trait.SELECTOR):
+            for place in self._document.cut_by_hash((*location, key)) if self._document else ():
+                self._fault(place, _HASH_HINT)
+                spelled.pop(key, None)  # what is left of it would only give a second fault
         return {key: _Given(value, (*location, key)) for key, value in spelled.items()}
 
     def _beside_file(self, path: str) -> Path:

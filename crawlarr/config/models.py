@@ -33,6 +33,7 @@ class Trait(Enum):
     SCOPE = auto()  # it decides which URLs a run meets
     PATH = auto()  # in a file, it is relative to that file
     CREDENTIAL = auto()  # it never follows a URL argument to another host
+    SELECTOR = auto()  # in a file, a `#` in it must not become a comment unnoticed
     LOCAL = auto()  # it concerns only this machine, so workers need not see it
 
 
@@ -306,18 +307,24 @@ class Site(Model):
     )
 
     incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
-    content_selector: Annotated[str | None, _Read(values.optional(_CSS)), _schema()] = Field(
+    content_selector: Annotated[
+        str | None, _Read(values.optional(_CSS)), _schema(), Trait.SELECTOR
+    ] = Field(
         None,
         description="CSS for a page's own content, where it matches. Usually it is not needed.",
         examples=[".post"],
     )
     ignore_selectors: Annotated[
-        tuple[Annotated[str, _Read(_CSS)], ...], _Read(values.listed), _schema(_TEXTS)
+        tuple[Annotated[str, _Read(_CSS)], ...],
+        _Read(values.listed),
+        _schema(_TEXTS),
+        Trait.SELECTOR,
     ] = Field((), description="CSS for what never counts as a change.", examples=[[".weather"]])
     ignore_text: Annotated[
         tuple[Annotated[str, _Read(values.checked_by(compile_regex))], ...],
         _Read(values.listed),
         _schema(_TEXTS),
+        Trait.SELECTOR,
     ] = Field(
         (),
         description="Regular expressions for text that never counts as a change.",
@@ -329,6 +336,7 @@ class Site(Model):
             Annotated[str, _Read(values.checked_by(compile_field))],
         ],
         _schema({"type": "object", "additionalProperties": {"type": "string"}}),
+        Trait.SELECTOR,
     ] = Field(
         {},
         description="Values to watch and to list in fields.csv, each by CSS (with @attribute), "

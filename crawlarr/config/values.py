@@ -264,7 +264,7 @@ def checked_by(compile_: Callable[[str], object]) -> Parser:
 
     def parse(value: Any) -> str:
         if not (written := text(value)) or written in ("re:", "xpath:"):
-            raise ValueError("give a selector; if it starts with #, put quotes around it")
+            raise ValueError("give a selector")
         compile_(written)
         return written
 
