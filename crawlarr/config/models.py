@@ -343,7 +343,9 @@ class Site(Model):
         "xpath: or re:.",
         examples=[{"price": ".price", "sku": "meta[name=sku]@content"}],
     )
-    mute: Annotated[tuple[Mute, ...], _Read(values.listed)] = Field(
+    mute: Annotated[
+        tuple[Mute, ...], _Read(values.listed, json_schema_input_type=list[Mute] | Mute | None)
+    ] = Field(
         (),
         description="Changes that stay in the files, but count for no message or failOn.",
         examples=[[{"what": "edited", "url": "/news/", "until": "2030-01-31"}]],
