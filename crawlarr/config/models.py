@@ -123,10 +123,10 @@ class Mute(Model):
     """Which changes to keep quiet about. What it leaves out is not restricted."""
 
     what: Annotated[
-        tuple[Annotated[str, _Read(values.choice(KINDS))], ...],
+        tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
         _Read(values.listed),
-        _schema(_choices(list(KINDS))),
-    ] = Field((), description="Kinds of change.")
+        _schema(_choices(_FAIL_ON)),
+    ] = Field((), description="Kinds of change, or broken.")
     url: Patterns = Field((), description="Patterns as for exclude.")
     until: Annotated[date | None, _Read(values.optional(values.day)), _schema()] = Field(
         None, description="The last day on which it applies."

@@ -146,6 +146,10 @@ class Snapshot:
         sql = f"SELECT min({url_of('s.url')}) FROM state s WHERE reason = ?"
         return str(self.db.value(sql, (reason,)))
 
+    def count_unmuted_broken_links(self) -> int:
+        links = self.broken_links.urls(Verdict.BROKEN)
+        return sum(not self.muting.covers("broken", url) for url in links)
+
     def changing_elements(self, least_runs: int) -> list[tuple[str, str, int]]:
         return ChangingElements(self.db, self.run.id).for_runs(least_runs)
 

@@ -54,7 +54,7 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
         summary=summary,
         origin=origin,
         audit=audit,
-        verdict=_verdict(summary),
+        verdict=_verdict(summary, snapshot.count_unmuted_broken_links()),
         changes=[
             (kind, summary.changes[kind.id], _folds(snapshot, kind.id))
             for kind in kinds.worst_first()
@@ -89,14 +89,19 @@ def _folds(snapshot: Snapshot, kind: str) -> list[tuple[Fold, list[ChangeRow]]]:
     ]
 
 
-def _verdict(summary: Summary) -> tuple[str, str]:
+def _verdict(summary: Summary, broken_links: int) -> tuple[str, str]:
     if summary.state is RunState.HELD:
         return "bad", "This run was held back"
     counts, gone = summary.counts, summary.changes.get(kinds.gone.id, 0)
     troubles = {
         f"{counted(gone, 'page')} gone": gone,
-        counted(counts.broken_links, "broken link"): counts.broken_links,
+        counted(broken_links, "broken link"): broken_links,
         f"{counted(counts.unverified, 'URL')} unverified": counts.unverified,
+    }
+    troubles |= {
+        amount(kind, count): count
+        for kind, count in summary.changes.items()
+        if kinds.KINDS[kind].is_alarm and kind not in _COUNTED_ANYWAY
     }
     if found := [phrase for phrase, count in troubles.items() if count]:
         return "bad" if gone else "warn", ", ".join(found)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlarr.config.models import Site
-from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState, Verdict
+from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
 from crawlarr.query.changes import ChangeRow
 from crawlarr.query.snapshot import Snapshot
@@ -47,7 +47,7 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
     reached |= {limit: reasons[limit] for limit in LIMITS if limit in reasons}
     hints = [_limit_hint(limit, count) for limit, count in reached.items()]
     happened = snapshot.changes.happened()
-    holding = [*happened, "broken"] if _has_unmuted_broken_link(snapshot) else happened
+    holding = [*happened, "broken"] if snapshot.count_unmuted_broken_links() else happened
     return Summary(
         **dict(crawl.header),
         finished_at=crawl.finished_at,
@@ -78,11 +78,6 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
 
 def _cells(row: ChangeRow) -> dict[str, Any]:
     return {name: getattr(row, name) for name in Example.model_fields}
-
-
-def _has_unmuted_broken_link(snapshot: Snapshot) -> bool:
-    links = snapshot.broken_links.urls(Verdict.BROKEN)
-    return not all(snapshot.muting.covers("broken", url) for url in links)
 
 
 def _limit_hint(limit: str, left_out: int) -> str:
