@@ -29,7 +29,7 @@ class CrawlResult:
     bytes: int
     out_of_time: bool
     unreadable_robots: dict[str, str]  # origin -> why
-    robots_rules: dict[str, str]  # of the site's own origins
+    robots_rules: dict[str, str | None]  # of the site's own origins
 
 
 class Crawler:

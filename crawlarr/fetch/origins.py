@@ -53,7 +53,7 @@ class Origins:
         """The origins whose robots.txt could not be read, and why."""
         return {name: unreadable(o.unreadable) for name, o in self._known.items() if o.unreadable}
 
-    def rules(self) -> dict[str, str]:
+    def rules(self) -> dict[str, str | None]:
         """For the origins whose robots.txt was read, its rules for all agents."""
         known = self._known.items() if self._site.robots else ()
         return {name: o.robots.all_rules for name, o in known if not (o.unreadable or o.private)}
@@ -116,6 +116,8 @@ class Origins:
             return Origin()  # RFC 9309 lets redirects without end count as "unavailable"
         if response.problem or response.status == 429 or (response.status or 0) >= 500:
             return Origin(unreadable=response)
+        if not response.is_success and response.status not in (404, 410):
+            return Origin(Robots(all_rules=None))  # all is allowed, but the file may be as it was
         decoded = Decoded(response.body, response.codings, limits.ROBOTS_BYTES)
         body = b"".join(decoded)
         if decoded.damage and not response.too_large:

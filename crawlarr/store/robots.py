@@ -17,12 +17,17 @@ class RobotsHistory:
         sql = "SELECT origin, rules, max(run) FROM robots WHERE run <= ? GROUP BY origin"
         return {origin: rules for origin, rules, _ in self._db.execute(sql, (run,))}
 
-    def record(self, run: RunId, published: RunId, rules: Mapping[str, str]) -> None:
+    def record(self, run: RunId, published: RunId, rules: Mapping[str, str | None]) -> None:
+        """A withheld file keeps its last rules. Some hosts answer 403 for one that is missing."""
         self._db.execute("DELETE FROM robots WHERE run > ?", (published,))
         known = self.at(published)
+        now = {
+            origin: known.get(origin, "") if text is None else text
+            for origin, text in rules.items()
+        }
         self._db.executemany(
             "INSERT INTO robots VALUES (?, ?, ?)",
-            [(origin, run, text) for origin, text in rules.items() if known.get(origin) != text],
+            [(origin, run, text) for origin, text in now.items() if known.get(origin) != text],
         )
 
     def drop_before(self, oldest: RunId) -> None:

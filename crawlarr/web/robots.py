@@ -36,7 +36,8 @@ class Robots:
     rules: tuple[tuple[Wildcard, bool], ...] = ()  # the deciding rule comes first
     crawl_delay: float = 0
     sitemaps: tuple[str, ...] = ()
-    all_rules: str = ""  # for every agent, a line each: agent, a tab, and the rule
+    # For every agent, a line each: agent, a tab, and the rule. None when the file is withheld.
+    all_rules: str | None = ""
 
     def allows(self, target: str) -> bool:
         if not self.rules or target == "/robots.txt":
