@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from crawlarr.extract.attributes import SEARCH_BOTS
 from crawlarr.history.change import Change
 from crawlarr.history.comparison import Comparison
 from crawlarr.history.text.words import clip
@@ -29,7 +30,9 @@ def _rules(text: str) -> dict[tuple[str, str], tuple[str, str]]:
 
 
 def _as_lines(rules: Iterable[tuple[str, str]]) -> str:
+    """The agents that matter most come first, since the end may be cut off."""
     lines = []
-    for agent, own in groupby(rules, key=lambda each: each[0]):
+    ordered = sorted(rules, key=lambda each: each[0].lower() not in ("*", *SEARCH_BOTS))
+    for agent, own in groupby(ordered, key=lambda each: each[0]):
         lines += [f"User-agent: {agent}", *(rule for _, rule in own)]
     return clip("; ".join(lines))
