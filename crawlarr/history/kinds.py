@@ -257,9 +257,13 @@ def redirected(url: Transition) -> Change | None:
     if old.live or not (old.sure_target and new.target and new.verdict is Verdict.REDIRECT):
         return None
     before, after = runs.urls.text(old.sure_target), runs.urls.text(new.target)
-    status = old.status if old.verdict is Verdict.REDIRECT else None
+    last = url
+    while last.old.verdict is Verdict.UNVERIFIED and last.previous:
+        last = last.previous
+    status = last.old.status if last.old.verdict is Verdict.REDIRECT else None
     if not (new.target_varies or runs.is_same_url(before, after)):
-        cause = ("", after)
+        was, now = urls.split(before), urls.split(after)
+        cause = (was.origin, now.origin) if was.target == now.target else ("…", after)
     elif status and (status in _PERMANENT) != (new.status in _PERMANENT):
         cause = (str(status), str(new.status))
     else:
