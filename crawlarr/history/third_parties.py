@@ -21,11 +21,12 @@ def new_hosts(runs: Comparison) -> Iterator[Change]:
     for page in runs.transitions():
         if not (page.new.listed and page.new.content) or page.new.content == page.old.content:
             continue
-        uses = list(runs.contents.get(page.new.content).facts[facts.third_parties].items())
+        uses = runs.contents.get(page.new.content).facts[facts.third_parties]
         if linked:
             links = runs.contents.links(page.new.content).linked
-            uses += [(linked[url_id], _LINK) for url_id in linked.keys() & links]
-        for host, use in uses:
+            hosts = {linked[url_id] for url_id in linked.keys() & links}
+            uses = dict.fromkeys(hosts, _LINK) | uses  # a frame is a link too
+        for host, use in uses.items():
             if _shows_news(page, use):
                 pages[host][use].add(page.url_id)
             else:
