@@ -20,11 +20,13 @@ from crawlarr.model.summary import Summary
 from crawlarr.query.audit import ROWS, Audit
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports.wording import amount
 from crawlarr.text import counted, iso
 from crawlarr.web import media, urls
 
 TABLE_ROWS = 200_000  # more would make the file slow to open
 _BARS, _FOLDED_ROWS = 12, 20
+_COUNTED_ANYWAY = (kinds.gone.id, kinds.newly_broken.id, kinds.unverified.id)
 
 
 def _asset(name: str) -> str:
