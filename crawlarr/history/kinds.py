@@ -296,7 +296,7 @@ def third_party(runs: Comparison) -> Iterator[Change]:
     "field", Tone.WARN, ("field changed", "fields changed"), alarm=True, site_wide=True, words=True
 )
 def field(runs: Comparison) -> Iterator[Change]:
-    """A value under `fields` changed, came or went."""
+    """A value that you watch changed, came or went."""
     for url in runs.transitions():
         if not url.contents:
             continue

@@ -1,5 +1,6 @@
 """report.html in a real browser."""
 
+import html
 import shutil
 
 import pytest
@@ -7,6 +8,15 @@ from loopback import Reply, page, redirect, urlset
 from playwright.sync_api import expect, sync_playwright
 
 NASTY = "</script><img src=x onerror=alert(1)><!--"
+
+
+def journal(name, minutes, hours):
+    """Three pages with one footer. The first says how long to brew."""
+    texts = [f"Brew it for {minutes} minutes.", "Keep it dry.", "Drink it hot."]
+    return {
+        f"/docs/1{n}": page(title=f"{n}: {name} Journal", text=f"{text}<footer>{hours}</footer>")
+        for n, text in enumerate(texts)
+    }
 
 
 @pytest.fixture
@@ -26,13 +36,15 @@ def report(project, browser):
         "/r1": redirect("/r2"),
         "/r2": redirect("/docs/01"),
         "/script": page(title="Script"),
+        **journal("Tea", "three", "Open daily"),
         "/gone": page(),
         "/orphan": page(title=""),
         "/docs/*": page(title="Docs"),
         "/sitemap.xml": urlset("/", "/orphan", "/r2", "/dead", *docs),
     }
     project.run(routes, sitemap=True)
-    project.run({"/gone": None, "/script": redirect("javascript:alert(1)")})
+    edited = journal("Leaf", html.escape(NASTY), "Closed")
+    project.run({"/gone": None, "/script": redirect("javascript:alert(1)"), **edited})
     tab = browser.new_page(viewport={"width": 360, "height": 700})
     trouble = []
     tab.on("pageerror", trouble.append)
@@ -62,6 +74,16 @@ def test_findings_text_safety_and_layout(report):
     }
     expect(report.locator("#broken")).to_contain_text("on /nasty as “<b>Buy”")
     expect(report.locator("#changes")).to_contain_text("javascript:alert(1)")
+    for kind, removed, added in (
+        ("page edited", "three", NASTY),
+        ("change of the template", "Open daily", "Closed"),
+        ("titles", "Tea", "Leaf"),
+    ):
+        finding = report.locator("#changes .finding", has_text=kind)
+        expect(finding.locator("del")).to_have_text([removed])
+        expect(finding.locator("ins")).to_have_text([added])
+    finding.get_by_text("3 pages").click()
+    expect(finding.get_by_role("link")).to_have_text(["/docs/10", "/docs/11", "/docs/12"])
     report.fill("#search", "onerror")
     expect(report.locator("tbody td").nth(2)).to_have_text(NASTY)
     assert report.locator("img").count() == 0
