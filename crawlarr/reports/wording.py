@@ -1,8 +1,12 @@
 """Changes in words, for messages and the terminal."""
 
-from crawlarr.history.kinds import KINDS, template
+from crawlarr.history.kinds import KINDS, described, field, retitled, template, third_party
+from crawlarr.history.text import words
 from crawlarr.model.summary import Highlight
 from crawlarr.text import counted, from_to
+
+_WHOLE_VALUES = (retitled.id, described.id, field.id)
+_LONGEST_WHOLE = 120
 
 
 def amount(kind: str, count: int) -> str:
@@ -11,12 +15,22 @@ def amount(kind: str, count: int) -> str:
 
 
 def line(kind: str, change: Highlight) -> str:
-    words = from_to(change.before, change.after) if KINDS[kind].has_words else change.after
-    if change.pages > 1:
-        subject = f"{counted(change.pages, 'page')}, such as {change.url}"
-    else:
-        subject = change.url if change.rows == 1 else amount(kind, change.rows)
+    many = change.pages > 1
+    where = f"{counted(change.pages, 'page')}, such as {change.url}" if many else change.url
+    if kind == third_party.id:
+        return f"{change.after} ({change.detail}) on {where}"
+    subject = where if change.rows == 1 else amount(kind, change.rows)
     if change.detail and kind != template.id:  # whose detail is its pages
         subject += f" ({change.detail})"
+    said = from_to(*_shortened(kind, change)) if KINDS[kind].has_words else change.after
     example = f" (such as {change.url})" if change.rows > 1 else ""
-    return f"{subject}: {words}{example}" if words else subject + example
+    return f"{subject}: {said}{example}" if said else subject + example
+
+
+def _shortened(kind: str, change: Highlight) -> tuple[str, str]:
+    """Of a long title or value, only the changed words and a little around them."""
+    old, new = change.before, change.after
+    if kind not in _WHOLE_VALUES or max(len(old), len(new)) <= _LONGEST_WHOLE:
+        return old, new
+    found = list(words.joined(old, words.hunks(old, new), most_between=_LONGEST_WHOLE // 2))
+    return words.excerpts(list(words.passages(old, new, found)))

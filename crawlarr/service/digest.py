@@ -40,6 +40,9 @@ def _change_lines(summary: Summary) -> Iterator[str]:
     for kind in worst_first():
         if count := summary.changes.get(kind.id):
             changes = summary.highlights[kind.id]
+            if changes[0].rows == count > 1:  # this line says it all, and needs no heading
+                yield from ("", line(kind.id, changes[0]))
+                continue
             yield from ("", amount(kind.id, count))
             yield from (f"- {line(kind.id, change)}" for change in changes)
             if (rest := count - sum(change.rows for change in changes)) > 0:

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from loopback import page, status
+from loopback import page, redirect, status
 
 MANY = [f"/p{n:02}" for n in range(40)]
 
@@ -68,3 +68,37 @@ def test_notify_test_reaches_the_webhook_and_apprise(project, receiver):
     ]
     project.configure(notify={"apprise": "nonsense://hush"})
     assert "hush" not in project.command("notify", "--test", exit=1)
+
+
+def test_a_message_folds_one_cause_and_puts_linked_pages_first(project, site, receiver):
+    def journal(name, brewing, target):
+        about = f"{'Of leaves and water. ' * 20}Brew for {brewing} minutes. {'Enjoy. ' * 20}"
+        head = f'<meta name="description" content="{about}">'
+        return {
+            **{url: page("/p03", title=f"{url} – {name} Journal") for url in MANY[:3]},
+            "/p03": page(head=head, title=f"Sencha {brewing}"),
+            "/p04": page(head=head, title=f"Oolong {brewing}"),
+            **{url: redirect(f"http://{target}{url}") for url in MANY[5:8]},
+        }
+
+    project.configure(notify={"webhook": receiver.origin})
+    project.run({"/": page(*MANY[:8])} | journal("Tea", "three", "shop.test"))
+    routes = journal("Leaf", "nine", "spam.test")
+    routes |= {url: routes[url].but(body=routes[url].body + "<a href=/p04>") for url in MANY[:4]}
+    project.run(routes)
+    [digest] = messages(receiver)
+    excerpt = "…leaves and water. Brew for {} minutes. Enjoy. Enjoy.…"
+    edit = f"{excerpt.format('three')} → {excerpt.format('nine')}"
+    assert digest["text"].replace(site.origin, "").splitlines()[2:] == [
+        "",
+        "3 redirects changed: http://shop.test → http://spam.test (such as /p05)",
+        "",
+        "5 titles",
+        "- 3 titles: Tea → Leaf (such as /p00)",
+        "- /p04: Oolong three → Oolong nine",
+        "- /p03: Sencha three → Sencha nine",
+        "",
+        "2 descriptions",
+        f"- /p04: {edit}",
+        f"- /p03: {edit}",
+    ]
