@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from loopback import page
+from loopback import page, robots
 
 from . import shop
 from .format_1 import (
@@ -144,3 +144,20 @@ def test_the_first_run_after_the_upgrade_sees_changes_within_pages(project):
         ("retitled", "/news"),
         ("retitled", "/tea/2"),
     ]
+
+
+def test_what_only_this_version_sees_is_no_change_until_it_changes(project):
+    def tea(host, bot):
+        head = f'<script src="//{host}/a.js"></script><meta name={bot} content=noindex>'
+        head += "<meta name=robots content=nofollow>"
+        return shop.on_shop({"/tea/1": shop.tagged(title="Tea 1", text="Leaves 1", head=head)})
+
+    def robots_txt(rule):
+        url = f"{shop.BASE}/robots.txt"
+        return {url: robots(f"{shop.LATEST[url].body}\nUser-agent: Googlebot\n{rule}")}
+
+    restore(project, "published")
+    project.run(tea("old.test", "googlebot") | robots_txt("Allow: /"), fields={"name": "title"})
+    assert project.changes == []
+    project.run(tea("new.test", "bingbot") | robots_txt("Disallow: /"))
+    assert [kind for kind, _ in project.changes] == ["indexing", "robots", "thirdParty"]
