@@ -22,7 +22,10 @@ def line(kind: str, change: Highlight) -> str:
     subject = where if change.rows == 1 else amount(kind, change.rows)
     if change.detail and kind != template.id:  # whose detail is its pages
         subject += f" ({change.detail})"
-    said = from_to(*_shortened(kind, change)) if KINDS[kind].has_words else change.after
+    if KINDS[kind].has_words:
+        said = from_to(*_shortened(kind, change))
+    else:
+        said = "" if change.after == "200" else change.after
     example = f" (such as {change.url})" if change.rows > 1 else ""
     return f"{subject}: {said}{example}" if said else subject + example
 

@@ -85,7 +85,7 @@ def test_a_message_folds_one_cause_and_puts_linked_pages_first(project, site, re
     project.run({"/": page(*MANY[:8])} | journal("Tea", "three", "shop.test"))
     routes = journal("Leaf", "nine", "spam.test")
     routes |= {url: routes[url].but(body=routes[url].body + "<a href=/p04>") for url in MANY[:4]}
-    project.run(routes)
+    project.run(routes | {"/": page(*MANY[:9]), "/p08": page()})
     [digest] = messages(receiver)
     excerpt = "…leaves and water. Brew for {} minutes. Enjoy. Enjoy.…"
     edit = f"{excerpt.format('three')} → {excerpt.format('nine')}"
@@ -101,4 +101,7 @@ def test_a_message_folds_one_cause_and_puts_linked_pages_first(project, site, re
         "2 descriptions",
         f"- /p04: {edit}",
         f"- /p03: {edit}",
+        "",
+        "1 page added",
+        "- /p08",
     ]
