@@ -61,3 +61,14 @@ def test_the_manual_states_every_cap():
     for name, value in vars(limits).items():
         if name.isupper() and name != "MB":
             assert f"{value:,}" in manual or f"{value / limits.MB:g} MB" in manual, name
+
+
+def test_an_edit_past_the_cap_on_text_is_reported_without_words(project):
+    def ending_in(word):
+        return Reply("<p class=line>Tea" * (limits.TEXT_PIECES // 2) + f"<p>{word}")
+
+    project.run({"/": ending_in("three")})
+    project.run({"/": ending_in("nine")})
+    assert [(row["Change"], row["After"]) for row in project.rows("changes.csv")] == [
+        ("edited", "")
+    ]

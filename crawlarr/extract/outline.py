@@ -111,12 +111,19 @@ def write_outline(dom: Dom, selectors: Selectors, watch: Watch, with_selectors: 
         # Some pages hide everything until their script has run.
         if element.tag not in ("html", "body", "main", _CONTENT):
             element.tag = _HIDDEN
-    text = bytes(_stylesheet(with_selectors)(dom.root))  # type: ignore[call-overload]
-    outline = _capped(b"".join((dom.base.encode(), _MARK, marks.BREAK.encode(), text)))
+    outline = _transform(dom, with_selectors)
+    if with_selectors and _fitting_part(outline) != outline:  # they must not move the cut
+        outline = _transform(dom, with_selectors=False)
+    outline = _capped(outline)
     for pattern in selectors.ignored_text:
         with watch(pattern):
             outline = without_matches(outline.decode(), compile_regex(pattern)).encode()
     return outline
+
+
+def _transform(dom: Dom, with_selectors: bool) -> bytes:
+    text = bytes(_stylesheet(with_selectors)(dom.root))  # type: ignore[call-overload]
+    return b"".join((dom.base.encode(), _MARK, marks.BREAK.encode(), text))
 
 
 def _hidden(dom: Dom, lowered: bytes) -> Iterator[Element]:
@@ -132,12 +139,16 @@ def _having(dom: Dom, lowered: bytes, attribute: str) -> list[tuple[Element, str
     return [(value.getparent(), value) for value in _ATTRIBUTES[attribute](dom.root)]
 
 
-def _capped(outline: bytes) -> bytes:
-    """Past the caps, a change is still noticed, but has no words."""
+def _fitting_part(outline: bytes) -> bytes:
     kept = outline[: limits.TEXT_BYTES]
     if len(kept) > limits.TEXT_PIECES and kept.count(_MARK) > limits.TEXT_PIECES:
         kept = kept[: len(kept) - len(kept.split(_MARK, limits.TEXT_PIECES)[-1]) - len(_MARK)]
-    if len(kept) == len(outline):
+    return kept
+
+
+def _capped(outline: bytes) -> bytes:
+    """Past the caps, a change is still noticed, but has no words."""
+    if len(kept := _fitting_part(outline)) == len(outline):
         return outline
     rest = _ADDRESSES.sub(b"", outline[len(kept) :]).translate(None, b" \t\n\f\r")
     ending = f"{MARK}{marks.REST}{hashlib.sha256(rest).hexdigest()[:16]}"
