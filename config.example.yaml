@@ -120,6 +120,10 @@ assets: false
 ## Hold back a run that lost more of the live pages. 100% is off.
 # maxShrink: 30%
 
+## How long held runs must have agreed on a loss before the third, or a later one,
+## publishes itself. Or never. For example:
+# acceptAfter: 2d
+
 ## Published runs kept in the history.
 # keepRuns: 30
 

@@ -37,7 +37,7 @@ class Trait(Enum):
     LOCAL = auto()  # it concerns only this machine, so workers need not see it
 
 
-_RUN_EVENTS = ("failed", "held", "recovered")
+_RUN_EVENTS = ("failed", "held", "recovered", "scope")
 _EVENTS = [*_RUN_EVENTS, *KINDS]
 _DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
 _FAIL_ON = ["broken", *KINDS]
@@ -299,6 +299,17 @@ class Site(Model):
         PlainSerializer(lambda percent: f"{percent:g}%", when_used="json"),
         _schema("number"),
     ] = Field(30.0, description="Hold back a run that lost more of the live pages. 100% is off.")
+    accept_after: Annotated[
+        float,
+        _Read(values.duration_or_never),
+        PlainSerializer(values.show_duration_or_never, when_used="json"),
+        _schema("number"),
+    ] = Field(
+        0.0,
+        description="How long held runs must have agreed on a loss before the third, or a later "
+        "one, publishes itself. Or never.",
+        examples=["2d"],
+    )
     keep_runs: PositiveCount = Field(30, description="Published runs kept in the history.")
     heartbeat_url: SecretUrl = Field(
         None,

@@ -1,6 +1,7 @@
 """Read single values as people type them. Each error says what is allowed."""
 
 import difflib
+import math
 import re
 import ssl
 from collections.abc import Callable, Iterable
@@ -113,6 +114,17 @@ def show_duration(seconds: float) -> str:
         if seconds >= size and seconds % size == 0:
             return f"{seconds // size:.0f}{unit}"
     return f"{seconds * 1000:.3f}".rstrip("0").rstrip(".") + "ms"
+
+
+def duration_or_never(value: Any) -> float:
+    try:
+        return math.inf if text(value).lower() == "never" else float(duration(zero=True)(value))
+    except ValueError:
+        raise _refuse(value, "never, or a duration like 12h or 2d") from None
+
+
+def show_duration_or_never(seconds: float) -> str:
+    return "never" if math.isinf(seconds) else show_duration(seconds) if seconds else "0"
 
 
 def size(value: Any) -> int:

@@ -14,14 +14,23 @@ RUNS_TO_BELIEVE = 3
 
 @dataclass(frozen=True)
 class Loss:
-    """How many live pages a run lost, and whether that holds it back."""
+    """How many live pages a run lost."""
 
     live_before: int = 0
     proven: int = 0  # gone, moved or unlinked
     unproven: int = 0  # unverified, or cut off by maxDuration
-    fingerprint: str = ""
-    streak: int = 0
-    held: bool = False
+    fingerprint: str = ""  # of those that are proven lost
+    dropped: int = 0  # left out by new scope settings, which is no loss
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the guard makes of a loss."""
+
+    loss: Loss = Loss()
+    is_held: bool = False
+    streak: int = 0  # runs in a row with this proven loss. An outage starts none
+    streak_since: float = 0
 
 
 def is_too_much(lost: int, live: int, max_shrink: float) -> bool:
@@ -30,13 +39,25 @@ def is_too_much(lost: int, live: int, max_shrink: float) -> bool:
     return (lost >= 10 and lost * 100 > max_shrink * live) or (lost >= 3 and lost * 3 >= live * 2)
 
 
-def assess(db: Database, published: Run | None, run: Run, max_shrink: float) -> Loss:
-    if published is None or published.scope != run.scope:
-        return Loss()
+def judge(db: Database, run: Run, loss: Loss, max_shrink: float, accept_after: float) -> Judgement:
+    if not is_too_much(loss.proven + loss.unproven, loss.live_before, max_shrink):
+        return Judgement(loss)
+    if is_too_much(loss.unproven, loss.live_before, max_shrink):
+        return Judgement(loss, is_held=True)
+    last, streak, since = Runs(db).last_finished(), 1, run.started_at
+    if last and last.state is RunState.HELD and last.streak and last.loss == loss.fingerprint:
+        streak, since = last.streak + 1, last.streak_since
+    is_believed = streak >= RUNS_TO_BELIEVE and max(run.started_at - since, 0) >= accept_after
+    return Judgement(loss, not is_believed, streak, since)
+
+
+def loss_since(db: Database, published: Run, run: Run) -> Loss:
     comparison, runs = Comparison(db, published, run), Runs(db)
     history = comparison.history
     # A page that was unsure in an accepted run, or has been for a week, was given up already.
     unsure_after = max(runs.last_accepted_at(), grace.cutoff(published.started_at))
+    if published.scope != run.scope:
+        return Loss()
     crowded_out = Reason.MAX_PAGES in history.reasons(run.id)
     proven, unproven, fingerprint = 0, 0, hashlib.sha256()
     for url_id, version in history.no_longer_live(published.id, run.id, unsure_after):
@@ -55,10 +76,4 @@ def assess(db: Database, published: Run | None, run: Run, max_shrink: float) -> 
             proven += 1
             fingerprint.update(url_id.to_bytes(4))
     live = history.count_live(published.id, unsure_after)
-    if not is_too_much(proven + unproven, live, max_shrink):
-        return Loss(live, proven, unproven)
-    last, streak = runs.last_finished(), 0
-    if not is_too_much(unproven, live, max_shrink):
-        same = last and last.state is RunState.HELD and last.loss == fingerprint.hexdigest()
-        streak = last.streak + 1 if last and same else 1
-    return Loss(live, proven, unproven, fingerprint.hexdigest(), streak, streak < RUNS_TO_BELIEVE)
+    return Loss(live, proven, unproven, fingerprint.hexdigest())

@@ -4,12 +4,12 @@ The files move first and the run is marked last. A process killed in between lea
 run, which the next one resumes and publishes again.
 """
 
-from crawlarr.config.models import Site
 from crawlarr.history import guard
 from crawlarr.model.enums import RunState
 from crawlarr.model.summary import Summary
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.reports import folder
+from crawlarr.reports.judgement import with_judgement
 from crawlarr.reports.outputs import write_outputs
 from crawlarr.reports.summary import CrawlStats, summarise
 from crawlarr.run.custody import Custody
@@ -23,16 +23,10 @@ def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStat
     snapshot = Snapshot(db, run, published, site.muting(run.started_at))
     History(db).set_changed_at(run.id, snapshot.changes.dated_pages(), int(run.started_at))
     summary = summarise(site, snapshot, stats)
-    loss = guard.assess(db, published, run, site.max_shrink)
-    if loss.held:
-        message = _held_message(site, loss)
-        summary = summary.model_copy(update={"state": RunState.HELD, "message": message})
-    elif loss.streak:
-        summary.warnings.append(
-            f"Published with {loss.proven:,} pages lost, as {loss.streak} runs in a row "
-            "agree on it."
-        )
-    _install(custody, snapshot, summary, loss)
+    loss = guard.loss_since(db, published, run) if published else guard.Loss()
+    judgement = guard.judge(db, run, loss, site.max_shrink, site.accept_after)
+    summary = with_judgement(site, summary, judgement)
+    _install(custody, snapshot, summary, judgement)
     return summary
 
 
@@ -43,26 +37,20 @@ def publish_held(db: Database, custody: Custody, run: Run) -> Summary:
         update={"state": RunState.PUBLISHED, "accepted": True, "message": ""}
     )
     snapshot = Snapshot(db, run, runs.published(), custody.site.muting(run.started_at))
-    _install(custody, snapshot, summary, guard.Loss())
+    _install(custody, snapshot, summary, guard.Judgement())
     return summary
 
 
-def _install(custody: Custody, snapshot: Snapshot, summary: Summary, loss: guard.Loss) -> None:
+def _install(
+    custody: Custody, snapshot: Snapshot, summary: Summary, judgement: guard.Judgement
+) -> None:
     site, db = custody.site, snapshot.db
     with folder.staging(site.output_dir, custody.scratch) as staging:
         write_outputs(staging, site, snapshot, summary)
         custody.confirm()
         db.watch(None)  # from here on, finishing is quicker than stopping
-        Runs(db).finish(summary, loss.fingerprint, loss.streak)
-        staging.install(loss.held)
+        Runs(db).finish(
+            summary, judgement.loss.fingerprint, judgement.streak, judgement.streak_since
+        )
+        staging.install(judgement.is_held)
     db.commit()
-
-
-def _held_message(site: Site, loss: guard.Loss) -> str:
-    command = f"crawlarr accept --site {site.name}" if site.name else "crawlarr accept"
-    return (
-        f"Held back: {loss.proven + loss.unproven:,} of {loss.live_before:,} live pages were lost "
-        f"({loss.proven:,} gone, moved or unlinked; {loss.unproven:,} could not be checked), more "
-        f"than maxShrink allows. The earlier output stands, and this run's files are in "
-        f"{site.output_dir / folder.HELD}. If the loss is real, publish it with `{command}`."
-    )

@@ -24,6 +24,7 @@ class Run:
     stored_summary: str
     loss: str | None  # a held run's fingerprint of what it lost
     streak: int  # how many runs in a row were held for that loss
+    streak_since: float  # when the first of those began
     acceptable: bool  # a held run is, until a later run is recorded
 
     @property
@@ -56,7 +57,8 @@ class Runs:
     def _select(self, condition: str, limit: int = -1) -> list[Run]:
         cursor = self._db.execute(
             "SELECT id, state, started_at, active_at, scope, summary AS stored_summary, loss,"
-            f" streak, acceptable FROM runs WHERE {condition} ORDER BY id DESC LIMIT {limit}"
+            f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable FROM runs"
+            f" WHERE {condition} ORDER BY id DESC LIMIT {limit}"
         )
         names, runs = [name for name, *_ in cursor.description], []
         for row in cursor:
@@ -116,11 +118,11 @@ class Runs:
     def fail(self, header: RunHeader) -> None:
         self._end(RunState.FAILED, header)
 
-    def finish(self, summary: Summary, loss: str, streak: int) -> None:
+    def finish(self, summary: Summary, loss: str, streak: int, streak_since: float) -> None:
         self._end(summary.state, summary)
         self._db.execute(
-            "UPDATE runs SET loss = ?, streak = ?, accepted = ? WHERE id = ?",
-            (loss, streak, summary.accepted, summary.run),
+            "UPDATE runs SET loss = ?, streak = ?, streak_since = ?, accepted = ? WHERE id = ?",
+            (loss, streak, streak_since, summary.accepted, summary.run),
         )
 
     def _end(self, state: RunState, header: RunHeader) -> None:

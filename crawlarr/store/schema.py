@@ -114,6 +114,7 @@ UPDATE sitemaps SET problem = CASE
     WHEN error IN ('could not be read (HTTP 404)', 'could not be read (HTTP 410)') THEN 'absent'
     WHEN error = 'is in no sitemap format' THEN 'noSitemap'
     ELSE 'unreadable' END WHERE error IS NOT NULL;
+ALTER TABLE runs ADD COLUMN streak_since REAL;
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 

@@ -85,3 +85,26 @@ def test_the_guard_is_off_at_100_percent_and_after_a_change_of_scope(published):
     published.run(exclude=None)
     published.run({"/p*": None}, maxShrink="100%")
     assert published.pages == ["/"]
+
+
+def test_accept_after_waits_until_an_unbroken_series_is_old_enough(published):
+    assert "publish itself with a run from 20" in published.run(
+        {"/p*": None}, acceptAfter="2d", exit=1
+    )
+    for _ in range(2):
+        published.wait(hours=20)
+        published.run(exit=1)
+    published.run({"/p*": status(500)}, exit=1)
+    published.wait(hours=20)
+    for _ in range(3):
+        published.run({"/p*": None}, exit=1)
+    published.wait(days=2)
+    assert "never publish itself" in published.run(acceptAfter="never", exit=1)
+    published.run(acceptAfter="2d")
+    assert (published.pages, published.json("summary.json")["agreedLoss"]) == (["/"], 12)
+
+
+def test_a_held_run_says_whether_it_will_publish_itself(published):
+    assert "will not publish itself" in published.run({"/p*": status(500)}, exit=1)
+    assert "if the next 2 runs find the same" in published.run({"/p*": None}, exit=1)
+    assert "if the next run finds the same" in published.run(exit=1)
