@@ -108,7 +108,7 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
             f"Left out {counted(traps, 'URL')} that look like a trap, such as "
             f"{snapshot.first_skipped(Reason.TRAP)[:200]}; see skipped.csv."
         )
-    deep = "depth_limit" in site.model_fields_set and site.depth_limit > _DEEP
+    deep = "depth_limit" in site.scope_settings() and site.depth_limit > _DEEP  # not the default
     if deep and Reason.DEPTH_LIMIT not in reasons:
         yield (
             f"depthLimit: {site.depth_limit} cut nothing. It counts links from the start, not "

@@ -178,3 +178,8 @@ def test_the_demo_runs(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "/shop/oolong.html,404,broken" in done.stdout
+
+
+def test_only_a_depth_limit_that_was_meant_to_cap_pages_earns_a_warning(project):
+    assert "cut nothing" not in project.run({"/": page()}, depthLimit=1000)
+    assert "cut nothing" in project.run(depthLimit=500)
