@@ -170,11 +170,22 @@ def newly_broken(url: Transition) -> Change | None:
 
 @_kind("fixed", Tone.GOOD, ("URL fixed", "URLs fixed"))
 def fixed(url: Transition) -> Change | None:
-    """Was in trouble, and is live now."""
-    if not url.is_live or url.is_unlinked or url.old.ends not in TROUBLE:
-        return None
-    is_by_setting = url.old.reason is Reason.ROBOTS and not url.runs.after.obeys_robots
-    return None if is_by_setting else _outcomes(url)
+    """Was in trouble, and works now."""
+    if url.old.reason is Reason.ROBOTS and not url.runs.after.obeys_robots:
+        return None  # by a setting
+    return Change(url.old.outcome, url.end.new.outcome) if _is_fixed(url) else None
+
+
+def _is_fixed(url: Transition) -> bool:
+    if url.old.ends not in TROUBLE or url.new.ends is not Verdict.LIVE or url.is_unlinked:
+        return False
+    # For a redirect: a page that began to is `moved`, and if its target was mended, that says it.
+    return url.is_live or not (url.old.live or _is_fixed_further_on(url))
+
+
+def _is_fixed_further_on(url: Transition) -> bool:
+    is_same_way = url.new.target == url.old.sure_target
+    return is_same_way and url.runs.old_version(url.new.target).ends in TROUBLE
 
 
 @_kind("retitled", Tone.PLAIN, ("title", "titles"), dates_page=True, words=True)
@@ -255,6 +266,8 @@ def redirected(url: Transition) -> Change | None:
     """A redirect leads elsewhere, or went from permanent to temporary or back."""
     old, new, runs = url.old, url.new, url.runs
     if old.live or not (old.sure_target and new.target and new.verdict is Verdict.REDIRECT):
+        return None
+    if old.ends is Verdict.BROKEN and _is_fixed(url):
         return None
     before, after = runs.urls.text(old.sure_target), runs.urls.text(new.target)
     last = url

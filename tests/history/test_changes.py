@@ -242,3 +242,17 @@ def test_incremental_runs_stay_right_after_a_change_of_config(project, site, val
     assert project.links == ["/", "/a", "/b", "/i"]
     project.run(incremental=False)
     assert statuses() == {200}
+
+
+@pytest.mark.parametrize(
+    ("mending", "fixed"),
+    [
+        ({"/old": redirect("/")}, "/old"),
+        ({"/dead": page()}, "/dead"),
+        ({"/dead": redirect("/")}, "/dead"),
+    ],
+)
+def test_a_mended_redirect_is_fixed_where_it_was_mended(project, mending, fixed):
+    project.run({"/": page("/old"), "/old": redirect("/dead")})
+    project.run(mending)
+    assert project.changes == [("fixed", fixed)]
