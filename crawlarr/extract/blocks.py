@@ -20,7 +20,8 @@ Times = dict[str, list[str]]
 _CLEANER = urls.Cleaner()
 _GAP = "\ufdd1"
 _LONGEST_ROW, _LONGEST_LABEL = 1000, 30
-_COUNT = re.compile(r"\s*[(\[]\d{1,7}[)\]]")
+_COUNT = re.compile(r" ?[(\[（](?:\d{1,7}|\d{1,3},\d{3})[)\]）]")
+_COUNT_IN_LINK = re.compile(r" \(\d{1,3}\)$")  # not a year, nor "printf(3)"
 _LABEL = re.compile(r"[^\d:：]*[:：]")  # such as "Next:"
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 _CSS_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
@@ -123,11 +124,10 @@ class _Reader:
                 ordered_list=within.ordered_list,
                 selector=within.selector,
             )
-            if self._targets and _says_nothing("".join(self._unlinked), text, self._targets):
+            unlinked = "".join(self._unlinked)
+            if self._targets and _says_nothing(unlinked, self._texts):
                 block.is_link, block.source = True, " ".join(self._targets)
-                block.text = (
-                    _COUNT.sub("", text) if _COUNT.search("".join(self._unlinked)) else text
-                )
+                block.text = (_COUNT if _COUNT.search(unlinked) else _COUNT_IN_LINK).sub("", text)
             self._blocks.append(block)
         self._start_block()
         self._time = self._time and (self._time[0], 0)
@@ -174,13 +174,15 @@ class _Reader:
         )
 
 
-def _says_nothing(unlinked: str, text: str, targets: dict[str, None]) -> bool:
+def _says_nothing(unlinked: str, texts: list[str]) -> bool:
     """Whether a block's text outside its links is just what a list of links has."""
     if not _ALPHANUMERIC.search(unlinked := _COUNT.sub("", unlinked).strip()):
         return True
-    if len(targets) > 1 and (number := unlinked.replace("…", "").strip()).isdecimal():
+    if (number := unlinked.replace("…", "").strip()).isdecimal():
         neighbours = {str(int(number[:9]) + step) for step in (-1, 1)}
-        return not neighbours.isdisjoint(text.split())  # the current one among page numbers
+        return not neighbours.isdisjoint(
+            map(str.strip, texts)
+        )  # the current one among page numbers
     rest = _LABEL.sub("", unlinked)
     return len(unlinked) <= _LONGEST_LABEL and not _ALPHANUMERIC.search(rest)
 
