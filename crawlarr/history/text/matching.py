@@ -85,10 +85,11 @@ def _identity(block: Block) -> Hashable:
 def _out_of_order(old: Sequence[Block], new: Sequence[Block], same: dict[int, int]) -> list[int]:
     """The old positions of the blocks that have moved up within an `<ol>`."""
     moved, highest = [], dict[tuple[int, int], int]()
-    texts = Counter(block.text for block in old if block.ordered_list)
+    # If one of several equal blocks came or went, the others may be matched in any order.
+    before, after = (Counter(block.text for block in blocks) for blocks in (old, new))
     for one in sorted(same, reverse=True):
         block, lists = old[one], (old[one].ordered_list, new[same[one]].ordered_list)
-        if all(lists) and texts[block.text] == 1 and not block.source:
+        if all(lists) and before[block.text] == after[block.text] and not block.source:
             if same[one] > highest.setdefault(lists, same[one]):
                 moved.append(one)
             else:
