@@ -149,14 +149,9 @@ def _fills(candidate: str, text: str, within: Span, blanks: Sequence[Span]) -> b
     starts = [within.start, *(blank.end for blank in blanks)]
     ends = [*(blank.start for blank in blanks), within.end]
     fixed = [
-        text[max(start, within.start) : min(end, within.end)].strip()
+        text[max(start, within.start) : min(end, within.end)]
         for start, end in zip(starts, ends, strict=True)
     ]
-    if not candidate.startswith(fixed[0]):
-        return False
-    position = len(fixed[0])
-    for part in fixed[1:-1]:
-        if (found := candidate.find(part, position)) < 0:
-            return False
-        position = found + len(part)
-    return candidate[position:].endswith(fixed[-1])
+    # The spaces beside a blank stay, or "12" would pass for "1" and the start of a token.
+    fixed[0], fixed[-1] = " " + fixed[0].lstrip(), fixed[-1].rstrip() + " "
+    return words.find_blanks(f" {candidate} ", fixed) is not None

@@ -9,16 +9,27 @@ from crawlarr.history.text.edits import Edit, PageDiff
 from crawlarr.history.text.words import Span
 from crawlarr.model.blocks import Block, Volatile, Zone
 
+Frame = tuple[str, ...]  # the texts before, between and after the parts of a block that vary
+
 _SURE_PAGES = 3
-_MOST_REMEMBERED = 100_000
-_CLOCK = re.compile(r"\d:\d\d")
+_MOST_REMEMBERED, _MOST_FRAMES = 100_000, 100
+_SENTENCE_END = re.compile(r"[.!?:|] |[。！？：]")
+
 # Two answers differ in their seconds, but two nights also in the date beside them.
-_DATE_WORD = re.compile(
-    r"\W*(?:\d+(?:[-./]\d+){2}|\d{1,2}(?:st|nd|rd|th)?|\d{4}|[ap]m|at|on|utc|gmt|[a-z]{1,3}t|"
-    r"(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})\W*",
-    re.IGNORECASE,
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATES = (
+    r"\d{1,4}[-./年]\d{1,2}[-./月]\d{1,4}日?",
+    rf"{_DAY} (?:de )?[^\W\d]{{3,10}}\.?,? (?:de )?\d{{4}}",  # with a year, in any language
+    rf"{_MONTH} {_DAY}(?:,? \d{{4}})?",
+    rf"{_DAY} {_MONTH}",
 )
-_DATE_WORDS = 6
+_DATE = rf"(?:{_WEEKDAY},? )?(?:{'|'.join(_DATES)})|{_WEEKDAY}"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?(?: (?-i:[A-Z]{1,3}T|UTC))?"
+_BETWEEN = r"[ ,|–-]{0,3}(?:(?:at|on|um|à) )?"
+_MOMENT = rf"(?i)(?:\b(?:{_DATE}){_BETWEEN})?{_CLOCK}(?:{_BETWEEN}(?:{_DATE}))?"
+_LONGEST_MOMENT = 80
 
 
 def find_volatile(first: list[Block], second: list[Block]) -> Volatile:
@@ -27,28 +38,33 @@ def find_volatile(first: list[Block], second: list[Block]) -> Volatile:
     for edit in PageDiff(second, first).edits():
         if edit.new is None:
             continue
-        text, spans = edit.new.text, [hunk.new for hunk in edit.hunks]
+        text, spans = edit.new.text, [hunk.new for hunk in words.hunks(*edit.texts)]
         varying = sum(len(words.words(text[slice(*span)])) for span in spans)
         # In a random quote, the words that two of them share are not fixed either.
         if varying >= 3 and 2 * varying >= len(words.words(text)):
-            spans = [Span(0, len(text))]
-        found[str(edit.position)] = [_with_date(text, span) for span in spans]
+            spans = [_whole_sentences(text, Span(spans[0].start, spans[-1].end))]
+        if spans:
+            found[str(edit.position)] = [_with_date(text, span) for span in spans]
     return found
 
 
+def _whole_sentences(text: str, span: Span) -> Span:
+    start = max((end.end() for end in _SENTENCE_END.finditer(text, 0, span.start)), default=0)
+    end = _SENTENCE_END.search(text, max(span.end - 1, start))
+    return Span(start, end.start() + 1 if end else len(text))
+
+
 def _with_date(text: str, span: Span) -> Span:
-    if not _CLOCK.search(text, *span):
-        return span
-    start, end = span
-    for word in reversed(text[max(start - 80, 0) : start].split()[-_DATE_WORDS:]):
-        if not _DATE_WORD.fullmatch(word):
-            break
-        start = text.rindex(word, 0, start)
-    for word in text[end : end + 80].split()[:_DATE_WORDS]:
-        if not _DATE_WORD.fullmatch(word):
-            break
-        end = text.index(word, end) + len(word)
-    return Span(start, end)
+    near = max(span.start - _LONGEST_MOMENT, 0), span.end + _LONGEST_MOMENT
+    for moment in re.compile(_MOMENT).finditer(text, *near):
+        if moment.start() < span.end and moment.end() > span.start:
+            span = Span(min(span.start, moment.start()), max(span.end, moment.end()))
+    return span
+
+
+def _frame(text: str, spans: list[tuple[int, int]]) -> Frame:
+    starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
+    return tuple(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 class Lessons:
@@ -56,31 +72,32 @@ class Lessons:
 
     def __init__(self) -> None:
         self._steady: Counter[int] = Counter()
-        self._varying: Counter[tuple[str, str]] = Counter()  # the text before and after the part
-        self._sure_varying: list[tuple[str, str]] = []
+        self._varying: Counter[Frame] = Counter()
+        self._sure_varying: list[Frame] = []
 
     def learn(self, blocks: list[Block], volatile: Volatile, steady: Iterable[Edit]) -> None:
         if len(self._steady) < _MOST_REMEMBERED:
             self._steady.update({e.signature(hunk) for e in steady for hunk in e.hunks})
         # Only around the content: in it, one page's token may be another page's price.
         frames = {
-            (block.text[: spans[0][0]], block.text[spans[-1][1] :])
+            _frame(block.text, spans)
             for position, spans in volatile.items()
             if (block := blocks[int(position)]).zone is not Zone.OWN
         }
         for frame in frames if len(self._varying) < _MOST_REMEMBERED else ():
             self._varying[frame] += 1
-            if self._varying[frame] == _SURE_PAGES and any(frame) and len(self._sure_varying) < 100:
+            # Without a word of its own, a frame would fit any block.
+            is_telling = any(map(str.isalnum, "".join(frame)))
+            is_sure = self._varying[frame] == _SURE_PAGES and is_telling
+            if is_sure and len(self._sure_varying) < _MOST_FRAMES:
                 self._sure_varying.append(frame)
 
     def volatile_in(self, blocks: list[Block]) -> Volatile:
         return {
-            str(position): [(len(lead), len(block.text) - len(tail))]
-            for lead, tail in self._sure_varying
+            str(position): list(spans)
+            for frame in self._sure_varying
             for position, block in enumerate(blocks)
-            if block.zone is not Zone.OWN
-            and block.text.startswith(lead)
-            and block.text[len(lead) :].endswith(tail)
+            if block.zone is not Zone.OWN and (spans := words.find_blanks(block.text, frame))
         }
 
     def is_steady(self, edit: Edit) -> bool:

@@ -10,6 +10,9 @@ from crawlarr import limits
 # Scripts without spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Chinese and Japanese.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uff0f\uff1a-\uff20"
 _UNSPACED += "\uff5b-\uff9f\U00020000-\U0003ffff"
+# Their vowel and tone marks, which cannot be shown apart from a letter.
+_COMBINING = "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd\u0f71-\u0fbc"
+_COMBINING += "\u102b-\u103e\u17b4-\u17d3"
 _CONTEXT, _SHORTEST_SHOWN, _LONGEST_WORD = 30, 40, 80
 _JOIN = " … "
 
@@ -30,7 +33,7 @@ class Hunk(NamedTuple):
 
 @cache
 def _word() -> re.Pattern[str]:  # compiled late, since the wide ranges take a while
-    return re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
+    return re.compile(f"[{_UNSPACED}][{_COMBINING}]*|[^\\s{_UNSPACED}]+")
 
 
 def words(text: str) -> list[str]:
@@ -83,6 +86,22 @@ def _span(found: Sequence[re.Match[str]], first: int, end: int, within: Span) ->
         return Span(found[first].start(), found[end - 1].end())
     position = found[first].start() if first < len(found) else within.end
     return Span(position, position)
+
+
+def find_blanks(text: str, fixed: Sequence[str]) -> list[Span] | None:
+    """What stands between these parts, if the text starts with the first and ends with the last."""
+    if not (text.startswith(fixed[0]) and text.endswith(fixed[-1])):
+        return None
+    blanks, start = [], len(fixed[0])
+    for number, part in enumerate(fixed[1:], 2):
+        # Around an empty blank, two parts share one space.
+        earliest = start - (text[start - 1 : start] == " ")
+        end = (text.rfind if number == len(fixed) else text.find)(part, earliest)
+        if end < 0:
+            return None
+        blanks.append(Span(start, max(start, end)))
+        start = end + len(part)
+    return blanks
 
 
 def joined(old: str, found: Iterable[Hunk], most_between: int) -> Iterator[Hunk]:
