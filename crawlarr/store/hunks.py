@@ -9,8 +9,12 @@ from crawlarr.store.rows import Columns
 
 _TABLES = """
 DROP TABLE IF EXISTS temp.hunks;
+DROP TABLE IF EXISTS temp.around;
 DROP TABLE IF EXISTS temp.common;
-CREATE TEMP TABLE hunks (url_id INTEGER, number, signature INTEGER, is_own, is_menu, passage TEXT);
+CREATE TEMP TABLE hunks (
+    url_id INTEGER, number, signature INTEGER, in_context INTEGER, is_own, is_menu, passage TEXT
+);
+CREATE TEMP TABLE around (in_context INTEGER PRIMARY KEY, signature);
 CREATE TEMP TABLE common (signature INTEGER PRIMARY KEY, is_own)
 """
 
@@ -21,6 +25,7 @@ class HunkRow(NamedTuple):
     url_id: UrlId
     number: int  # on its page
     signature: int
+    in_context: int  # the signature that it would have in own text
     is_own: bool
     is_menu: bool
     passage: str | None
@@ -42,6 +47,16 @@ class Hunks:
         )
 
     def find_common(self, pages: int, in_menus: int) -> None:
+        # What is a footer on most pages is own text on those without a `<main>`.
+        self._db.execute(
+            "INSERT OR IGNORE INTO around SELECT in_context, signature FROM hunks"
+            " WHERE NOT is_own AND NOT is_menu"
+        )
+        self._db.execute(
+            "UPDATE hunks SET signature ="
+            " (SELECT signature FROM around WHERE in_context = hunks.in_context)"
+            " WHERE is_own AND in_context IN (SELECT in_context FROM around)"
+        )
         self._db.execute("CREATE INDEX temp.hunks_by_url ON hunks (url_id)")
         self._db.execute("CREATE INDEX temp.hunks_by_signature ON hunks (signature, url_id)")
         self._db.execute(

@@ -97,6 +97,19 @@ def test_the_template_begins_at_three_pages(project):
     assert project.changes == [("edited", "/p01"), ("edited", "/p02"), ("template", "/p00")]
 
 
+def test_a_footer_is_the_template_also_on_a_page_that_has_no_main(project):
+    def run(phone):
+        def body(url):
+            tag = "div" if url == "/p03" else "main"
+            return f"<{tag}>{url}</{tag}><div>Call {phone} today</div>"
+
+        project.run(site_of(body))
+
+    run("0100")
+    run("0199")
+    assert rows(project) == [("template", "/p00", "Call 0100 today", "Call 0199 today", "5")]
+
+
 def test_the_same_word_in_different_sentences_is_no_template(project):
     for number in (3, 4):
         project.run(site_of(lambda url, number=number: f"<p>Of {url} {number} are left"))

@@ -47,11 +47,16 @@ class Edit:
 
     def signature(self, hunk: Hunk) -> int:
         """Equal for the same change on two pages. In own text, the words beside it count too."""
-        (old, new), beside = self.texts, []
         if self.role is Role.OWN:
-            beside = words.words(new[max(hunk.new.start - 40, 0) : hunk.new.start])[-1:]
-            beside += words.words(new[hunk.new.end : hunk.new.end + 40])[:1]
-        return hash((old[slice(*hunk.old)], new[slice(*hunk.new)], *beside))
+            return self.signature_in_context(hunk)
+        old, new = self.texts
+        return hash((old[slice(*hunk.old)], new[slice(*hunk.new)]))
+
+    def signature_in_context(self, hunk: Hunk) -> int:
+        old, new = self.texts
+        before = words.words(new[max(hunk.new.start - 40, 0) : hunk.new.start])[-1:]
+        after = words.words(new[hunk.new.end : hunk.new.end + 40])[:1]
+        return hash((old[slice(*hunk.old)], new[slice(*hunk.new)], *before, *after))
 
 
 class PageDiff:

@@ -67,8 +67,8 @@ class SiteText:
             rows = _hunk_rows(page.url_id, [e for e in edits if (e.role is Role.OWN) is is_own])
             yield from islice(rows, limits.EDITS_PER_PAGE)
             if first := next(rows, None):  # the rest stand or fall together
-                signatures = (first.signature, *(row.signature for row in rows))
-                yield first._replace(signature=hash(signatures))
+                rest = hash((first.signature, *(row.signature for row in rows)))
+                yield first._replace(signature=rest, in_context=rest)
 
     def _versions(self, url: str) -> tuple[Version, Version]:
         url_id = self._runs.urls.find(url)
@@ -136,6 +136,7 @@ def _hunk_rows(url_id: UrlId, edits: list[Edit]) -> Iterator[HunkRow]:
                 url_id,
                 number,
                 edit.signature(hunk),
+                edit.signature_in_context(hunk),
                 is_own=edit.role is Role.OWN,
                 is_menu=edit.role is Role.MENU,
                 passage=json.dumps(passage, ensure_ascii=False) if is_shown else None,
