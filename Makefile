@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start the command hundreds of times, and an installed one has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint test-deploy bench lock
+.PHONY: run demo test lint test-deploy test-real bench lock
 
 run: .venv/installed ## Crawl what config.yaml says
 	$(BIN)/crawlarr run
@@ -17,6 +17,14 @@ test: .venv/installed-dev
 test-deploy: .venv/installed-dev ## The image under podman, and the units under systemd. Needs root
 	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container redis-server
 	$(BIN)/pytest -m deploy -v tests/deploy
+
+REAL_SITES := wordpress wordpress-theme-twentytwentythree mariadb-server php-fpm php-cli php-mysql \
+	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc
+
+test-real: .venv/installed-dev ## Edits on real sites. Needs Debian 12, and root to install them
+	dpkg -s $(REAL_SITES) >/dev/null 2>&1 || { apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qqy $(REAL_SITES); }
+	$(BIN)/pytest -m real -v -s tests/real
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

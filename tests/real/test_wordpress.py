@@ -1,0 +1,109 @@
+"""Routine work on a real WordPress, as its owner would read of it."""
+
+import json
+import socket
+import subprocess
+from itertools import count
+from pathlib import Path
+
+import pytest
+from loopback import page
+
+pytestmark = pytest.mark.real
+
+CONTROL = Path(__file__).parent / "wordpress/control"
+NIGHTS = count(1)
+
+
+class WordPress:
+    """A running site, which the tests share."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.folder, self.port = folder, free.getsockname()[1]
+        self.origin = f"http://127.0.0.1:{self.port}"
+
+    def control(self, *arguments):
+        subprocess.check_call([CONTROL, self.folder, str(self.port), *arguments])
+
+    def php(self, code):
+        self.control("php", code)
+
+    def publish(self, title):
+        self.php(f"""wp_insert_post([
+            "post_title" => "{title}", "post_content" => "<p>News: {title}.</p>",
+            "post_author" => 1, "post_status" => "publish",
+            "post_category" => [get_cat_ID("Green")], "tags_input" => ["tea", "sweet"]]);""")
+
+    def edit(self, slug, old, new):
+        self.php(f"""$post = get_page_by_path("{slug}", OBJECT, "post");
+            $post->post_content = str_replace("{old}", "{new}", $post->post_content);
+            wp_update_post($post);""")
+
+
+@pytest.fixture(scope="module")
+def wordpress(tmp_path_factory):
+    site = WordPress(tmp_path_factory.mktemp("wordpress"))
+    try:
+        site.control("start")
+        yield site
+    finally:
+        site.control("stop")
+
+
+@pytest.fixture(params=["twentytwentythree", "classic"])
+def theme(request, wordpress, project):
+    wordpress.php(f'switch_theme("{request.param}"); update_option("blogname", "Tea Journal");')
+    project.clock.haste = 1  # PHP takes real time
+    project.configure(baseUrl=wordpress.origin + "/")
+
+
+def rows_about_text(project):
+    rows = [row for row in project.rows("changes.csv") if row["Change"] in ("edited", "template")]
+    for row in rows:
+        print(*(row[name] for name in ("Change", "URL", "Before", "After", "Pages")), sep=" | ")
+    return rows
+
+
+@pytest.mark.parametrize("related", ["date", "rand"])
+def test_a_new_post_does_not_bury_an_edited_sentence(project, wordpress, theme, related):
+    night = next(NIGHTS)
+    slug = f"tea-note-{40 + night}"
+    wordpress.php(f'update_option("related", "{related}");')
+    project.run()
+    wordpress.publish(f"Harvest report {night}")
+    wordpress.edit(slug, "three minutes", "nine minutes")
+    project.run()
+    rows = rows_about_text(project)
+    assert [
+        (row["Change"], row["Before"], row["After"])
+        for row in rows
+        if row["URL"] == f"{wordpress.origin}/{slug}/"
+    ] == [("edited", "Steep it for three minutes.", "Steep it for nine minutes.")]
+    assert len(rows) <= 3
+
+
+def test_a_retitled_and_a_trashed_post_do_not_edit_their_listings(project, wordpress, theme):
+    retitled, trashed = f"tea-note-{140 + next(NIGHTS)}", f"tea-note-{90 + next(NIGHTS)}"
+    project.run()
+    wordpress.php(f"""$post = get_page_by_path("{retitled}", OBJECT, "post");
+        $post->post_title = "First flush of {retitled}";
+        wp_update_post($post);
+        wp_trash_post(get_page_by_path("{trashed}", OBJECT, "post")->ID);""")
+    project.run()
+    rows = rows_about_text(project)
+    assert f"{wordpress.origin}/{retitled}/" in [row["URL"] for row in rows]
+    assert len(rows) <= 3
+
+
+def test_a_new_name_is_a_few_lines_in_the_message(project, wordpress, theme, serve):
+    receiver = serve({"/": page()})
+    events = ["edited", "template", "retitled"]
+    project.run(notify={"webhook": receiver.origin + "/", "events": events})
+    wordpress.php('update_option("blogname", "Leaf Journal");')
+    project.run()
+    message = json.loads(receiver.last("/").body)["text"]
+    print(message)
+    assert len(rows_about_text(project)) <= 3
+    assert "→ Leaf" in message
+    assert len(message.splitlines()) <= 12

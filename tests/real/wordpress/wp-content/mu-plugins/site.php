@@ -1,0 +1,17 @@
+<?php
+add_filter('pre_http_request', fn() => new WP_Error('blocked', 'no outgoing requests'));
+add_filter('pre_wp_mail', '__return_true');
+
+// A box appended to the content, as related-posts plugins do. The option is "date" or "rand".
+add_filter('the_content', function ($content) {
+    if (!is_single()) return $content;
+    $items = '';
+    $related = get_posts([
+        'numberposts' => 3, 'category__in' => wp_get_post_categories(get_the_ID()),
+        'exclude' => [get_the_ID()], 'orderby' => get_option('related', 'date'),
+    ]);
+    foreach ($related as $post) {
+        $items .= '<li><a href="' . get_permalink($post) . '">' . esc_html($post->post_title) . '</a></li>';
+    }
+    return "$content<div class=\"related-posts\"><h3>Related</h3><ul>$items</ul></div>";
+});
