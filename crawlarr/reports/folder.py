@@ -11,6 +11,7 @@ from crawlarr.errors import CrawlarrError
 
 HELD = "held"
 _STAGING = ".staging"
+_EARLIER = ".earlier"
 _LAST = ("sitemap.xml", "summary.json")  # each after the files that it speaks of
 FIELDS = "fields.csv"
 _OCCASIONAL = ("sitemap-part-*.xml", FIELDS)  # removed when a run does not have them
@@ -75,22 +76,58 @@ class Staging:
     def rename(self, name: str, to: str) -> None:
         (self._folder / name).replace(self._folder / to)
 
-    def install(self, held: bool) -> None:
+    @contextmanager
+    def installing(self, held: bool) -> Iterator[None]:
+        """Move the files into place. If that fails, or the block does, the earlier ones return."""
         target = self._output / HELD if held else self._output
-        _make_readable_folder(target)
         names = sorted(os.listdir(self._folder), key=lambda name: (name in _LAST, name))
-        stale = [path for path in _occasional_files(target) if path.name not in names]
-        for name in names:
-            (self._folder / name).replace(target / name)
-        for path in stale:
-            path.unlink()
+        earlier, touched = self._folder / _EARLIER, []
+        earlier.mkdir()
+        _make_readable_folder(target)
+        try:
+            for name in names:
+                _keep(target / name, earlier / name)
+                (self._folder / name).replace(target / name)
+                touched.append(name)
+            for path in _occasional_files(target):
+                if path.name not in names:
+                    path.replace(earlier / path.name)
+                    touched.append(path.name)
+            _sync(target)
+            yield
+        except BaseException:
+            self._take_back(target, touched)
+            if held:
+                with suppress(OSError):
+                    target.rmdir()
+            raise
         if not held:
             _remove_held(self._output / HELD, names)
-        descriptor = os.open(target, os.O_RDONLY)
+
+    def _take_back(self, target: Path, names: list[str]) -> None:
+        """Only by renames, which need no space, and which a worker without its lease cannot do."""
+        for name in names:
+            with suppress(OSError):
+                if os.path.lexists(kept := self._folder / _EARLIER / name):
+                    kept.replace(target / name)
+                else:
+                    (target / name).replace(self._folder / name)
+
+
+def _keep(path: Path, second: Path) -> None:
+    if os.path.lexists(path):
         try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+            os.link(path, second, follow_symlinks=False)
+        except OSError:  # a file system without hard links, or another user's file
+            shutil.copy2(path, second, follow_symlinks=False)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _occasional_files(folder: Path) -> list[Path]:

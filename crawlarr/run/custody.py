@@ -28,3 +28,7 @@ class Custody:
 
     def confirm(self) -> None:
         """Called just before publishing. It raises StoppedError if the site is no longer ours."""
+
+    def commit(self, db: Database) -> None:
+        """Make a run's verdict last. If this fails, the next run knows nothing of it."""
+        db.commit()

@@ -1,7 +1,7 @@
 """Judge a recorded run, and put its files in place or hold them back.
 
 The files move first and the run is marked last. A process killed in between leaves an unfinished
-run, which the next one resumes and publishes again.
+run, which the next one resumes and publishes again. If marking fails, the earlier files return.
 """
 
 from crawlarr.history import guard
@@ -52,5 +52,5 @@ def _install(
         Runs(db).finish(
             summary, judgement.loss.fingerprint, judgement.streak, judgement.streak_since
         )
-        staging.install(judgement.is_held)
-    db.commit()
+        with staging.installing(judgement.is_held):
+            custody.commit(db)

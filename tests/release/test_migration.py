@@ -80,7 +80,7 @@ def test_kill_9_while_the_first_run_starts(project, site, steps):
 @pytest.mark.parametrize("kilobytes", [16, 36, 48, 72, 128])
 def test_running_out_of_space_in_the_first_run(project, kilobytes):
     restore(project, "published")
-    before, cap = project.main_files(), kilobytes * 1024
+    before, every_file, cap = project.main_files(), project.published(), kilobytes * 1024
     # What the executable does, but on the project's clock.
     clock = f"pickle.loads({pickle.dumps(project.clock)!r})"
     done = subprocess.run(
@@ -97,5 +97,6 @@ def test_running_out_of_space_in_the_first_run(project, kilobytes):
     # How much room is enough depends on the format, so the larger limits may let it through.
     if exit or kilobytes < 40:
         assert (exit, "Free some space" in said) == (1, True), said
+        assert project.published() == every_file
     assert project.main_files() == before
     assert_whole_and_usable(project)

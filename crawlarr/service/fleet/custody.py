@@ -39,6 +39,8 @@ class SharedCustody(Custody):
         self._lease = lease
         self.scratch = site.output_dir / f"{LEASE_PREFIX}{lease.token}"
         self._state_scratch = site.state_path / self.scratch.name
+        self._sharing = threading.RLock()
+        self._verdict_is_shared: bool | None = None  # None until there is a verdict
 
     @contextmanager
     def hold(self) -> Iterator[None]:
@@ -57,6 +59,16 @@ class SharedCustody(Custody):
     def confirm(self) -> None:
         self._lease.confirm()
 
+    def commit(self, db: Database) -> None:
+        with self._sharing:
+            db.commit()
+            try:
+                self._share(db.path.parent)
+            except BaseException:
+                self._verdict_is_shared = False
+                raise
+            self._verdict_is_shared = True
+
     @contextmanager
     def database(self) -> Iterator[Database]:
         with local_copy(self.site.state_path) as local:
@@ -73,14 +85,22 @@ class SharedCustody(Custody):
                 ended.set()
                 if copier.ident:
                     copier.join()
-                    self._share(snapshot(local))
+                    self._share_at_last(local)
+
+    def _share_at_last(self, local: Path) -> None:
+        try:
+            self._share(local)
+        except CrawlarrError as error:
+            if not self._verdict_is_shared:
+                raise
+            log.warning(f"old runs were not pruned: {error}")
 
     def _keep_copying(self, local: Path, ended: threading.Event) -> None:
         took = 0.0
         while not ended.wait(max(clock.real_seconds(_COPY_SECONDS), _REST_FACTOR * took)):
             started = time.monotonic()
             try:
-                self._share(snapshot(local))
+                self._share(local)
             except StoppedError:
                 return self._lease.stop.set()
             except CrawlarrError as error:
@@ -88,7 +108,12 @@ class SharedCustody(Custody):
             took = time.monotonic() - started
         return None
 
-    def _share(self, database: Path) -> None:
+    def _share(self, local: Path) -> None:
+        with self._sharing:
+            if self._verdict_is_shared is not False:  # else its files were taken back
+                self._put(snapshot(local))
+
+    def _put(self, database: Path) -> None:
         aside = self._state_scratch / FILE_NAME
         try:
             with database.open("rb") as source, aside.open("wb") as target:
