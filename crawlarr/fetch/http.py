@@ -23,6 +23,8 @@ from crawlarr.web.urls import Parts, split
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _CODED_SNIFF_BYTES = 128 * 1024  # zstd gives nothing before a whole block has come
 
+_CHALLENGES = {"cf-mitigated": ("challenge",), "x-amzn-waf-action": ("challenge", "captcha")}
+
 
 class _DroppedError(OSError):
     """A dropped connection, in a form that aiohttp does not try again."""
@@ -95,7 +97,7 @@ class HttpTransport:
             ):
                 response.seconds = time.monotonic() - started
                 response.status, response.headers = answer.status, answer.headers
-                if response.header("cf-mitigated").strip().lower() == "challenge":
+                if _is_challenge(response):
                     response.problem, response.error = Problem.CHALLENGE, "a bot challenge"
                 elif response.is_success:
                     await _read(answer.content, request, response)
@@ -124,6 +126,10 @@ class HttpTransport:
                 max_headers=limits.HEADER_COUNT,
             )
         return self._sessions[proxied]
+
+
+def _is_challenge(response: Response) -> bool:
+    return any(response.header(name).strip().lower() in said for name, said in _CHALLENGES.items())
 
 
 def _exactly(url: Parts) -> URL:

@@ -120,3 +120,10 @@ def test_throttling_suggests_a_delay(project):
 def test_concurrency_is_a_cap(project, site):
     project.run({"/": page(*(f"/p{n}" for n in range(20))), "/p*": page(wait=0.05)}, concurrency=3)
     assert 1 < site.most_at_once <= 3
+
+
+def test_a_challenge_by_aws_is_unverified_whatever_its_status(project):
+    kinds = {"/a": (202, "challenge"), "/b": (405, "captcha"), "/c": (404, "Challenge")}
+    routes = {url: status(code, x_amzn_waf_action=kind) for url, (code, kind) in kinds.items()}
+    project.run({"/": page(*kinds), **routes})
+    assert (project.pages, project.errors) == (["/"], dict.fromkeys(kinds, "a bot challenge"))
