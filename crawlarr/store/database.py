@@ -1,11 +1,13 @@
 """Open a site's database: check its format, migrate it, and batch its writes."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from crawlarr import open_files
 from crawlarr.errors import CrawlarrError, StoppedError
 from crawlarr.store.schema import MIGRATIONS
 
@@ -120,6 +122,12 @@ def _begin(connection: sqlite3.Connection, path: Path) -> Database:
     return Database(connection, path)
 
 
+def _may_write(path: Path) -> bool:
+    files = [each for end in ("", "-wal", "-shm") if (each := Path(f"{path}{end}")).exists()]
+    allowed = all(os.access(each, os.R_OK | os.W_OK) for each in (path.parent, *files))
+    return allowed and not path.is_dir()
+
+
 def _explain(error: sqlite3.Error, path: Path) -> str | None:
     """None when the fault is in the program, not in its surroundings."""
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
@@ -131,6 +139,11 @@ def _explain(error: sqlite3.Error, path: Path) -> str | None:
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             return (
                 f"{path} is damaged ({error}). Restore it, or move it away to start a new history"
+            )
+        case sqlite3.SQLITE_CANTOPEN if _may_write(path):
+            return (
+                f"cannot open a file beside {path} or in the temporary folder; most likely the "
+                f"process has too many open. {open_files.ADVICE}"
             )
         case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
             return f"cannot open {path}: {error}. Run as the user who owns it, or set stateDir"
