@@ -14,7 +14,7 @@ import structlog
 from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
-from crawlarr.fetch import failures
+from crawlarr.fetch import failures, sockets
 from crawlarr.fetch.health import Health, backoff
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.transport import Request, Response, Transport
@@ -27,6 +27,7 @@ log = structlog.get_logger()
 Refusal = Callable[[str], Awaitable[Response | None]]
 _SECOND_CHANCE_SECONDS = 3  # for each of `retries`: time for a server to restart
 _COARSE_TIMER = 0.001
+_WHILE_NO_SOCKET = 0.02
 
 
 class _Host:
@@ -38,13 +39,34 @@ class _Host:
         self.health = Health(site.delay, site.concurrency)
 
 
+class _Connections:
+    """The right to have a request in flight, within the site's limit and the process's."""
+
+    def __init__(self, site: Site) -> None:
+        self._of_site = asyncio.Semaphore(site.max_connections)
+        self._of_process = sockets.budget().in_flight
+
+    async def acquire(self) -> None:
+        await self._of_site.acquire()
+        try:
+            while not self._of_process.acquire(blocking=False):  # other threads free it
+                await asyncio.sleep(_WHILE_NO_SOCKET)
+        except asyncio.CancelledError:
+            self._of_site.release()
+            raise
+
+    def release(self) -> None:
+        self._of_process.release()
+        self._of_site.release()
+
+
 class Client:
     """Sends requests through a transport, politely."""
 
     def __init__(self, site: Site, transport: Transport, paces: Paces) -> None:
         self._site, self._transport, self._paces = site, transport, paces
         self.requests = self.bytes = 0
-        self._connections = asyncio.Semaphore(site.max_connections)
+        self._connections = _Connections(site)
         self._hosts: dict[str, _Host] = {}
 
     def _host(self, name: str) -> _Host:

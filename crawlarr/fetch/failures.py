@@ -13,7 +13,7 @@ from aiohttp.http_exceptions import HttpProcessingError, LineTooLong
 
 from crawlarr import limits
 from crawlarr.config.values import show_duration
-from crawlarr.fetch.network import PrivateAddressError
+from crawlarr.fetch.lookups import PrivateAddressError
 from crawlarr.model.enums import Problem
 
 PRIVATE = "a private address"

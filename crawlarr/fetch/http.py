@@ -9,7 +9,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from crawlarr import limits
+from crawlarr import limits, open_files
 from crawlarr.config.models import Site
 from crawlarr.fetch import failures
 from crawlarr.fetch.network import Network
@@ -101,7 +101,11 @@ class HttpTransport:
                     response.problem, response.error = Problem.CHALLENGE, "a bot challenge"
                 elif response.is_success:
                     await _read(answer.content, request, response)
-        except Exception as error:  # whatever one URL raises is that URL's result
+        except open_files.OutOfFilesError:
+            raise
+        except Exception as error:  # whatever else one URL raises is that URL's result
+            if open_files.ran_out(error):
+                raise open_files.OutOfFilesError from None
             response.problem, response.error = failures.classify(
                 error, self._site.timeout, bool(proxy)
             )

@@ -7,29 +7,16 @@ from functools import cached_property
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
-from aiohttp.abc import ResolveResult
 
 from crawlarr.config import values
 from crawlarr.config.models import Site
 from crawlarr.errors import UsageError
+from crawlarr.fetch.lookups import PrivateAddressError, PublicResolver, Resolver
+from crawlarr.fetch.sockets import Connector
 from crawlarr.web import hosts
 from crawlarr.web.urls import Parts
 
-
-class PrivateAddressError(OSError):
-    """A name that stands for private addresses alone."""
-
-
-class PublicResolver(aiohttp.ThreadedResolver):
-    """Gives only public addresses, so that what is judged is what is connected to."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = await super().resolve(host, port, family)
-        if public := [address for address in found if not hosts.is_private(address["host"])]:
-            return public
-        raise PrivateAddressError(host)
+_SCREENED_AT_ONCE = 16
 
 
 class Network:
@@ -38,6 +25,7 @@ class Network:
     def __init__(self, site: Site, allows_private: bool) -> None:
         self._site = site
         self._allows_private = allows_private
+        self._screener = PublicResolver(_SCREENED_AT_ONCE)
         self._proxies = {} if site.proxy else getproxies_environment()
         for scheme in self._proxies.keys() & {"http", "https"}:
             try:
@@ -52,7 +40,7 @@ class Network:
             return False
         try:
             async with asyncio.timeout(self._site.timeout):
-                await PublicResolver().resolve(url.host, 0, socket.AF_UNSPEC)
+                await self._screener.resolve(url.host, 0, socket.AF_UNSPEC)
         except (OSError, UnicodeError) as error:
             return isinstance(error, PrivateAddressError)
         return False
@@ -72,8 +60,9 @@ class Network:
 
     def connector(self, proxied: bool) -> aiohttp.TCPConnector:
         guarded = not (proxied or self._allows_private)  # the proxy itself may be private
-        resolver = PublicResolver() if guarded else aiohttp.ThreadedResolver()
-        return aiohttp.TCPConnector(limit=0, resolver=resolver, ssl=self._tls, ttl_dns_cache=300)
+        # A look-up that hangs keeps its thread after its request has timed out.
+        resolver = (PublicResolver if guarded else Resolver)(2 * self._site.max_connections)
+        return Connector(limit=0, resolver=resolver, ssl=self._tls, ttl_dns_cache=300)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext | bool:

@@ -112,7 +112,7 @@ class Transport(Protocol):
     async def close(self) -> None: ...
 
     async def fetch(self, request: Request) -> Response:
-        """Never raises: what goes wrong is the response's `problem`."""
+        """What goes wrong is the response's `problem`. Only OutOfFilesError is raised."""
 
     def refuses_address(self, url: Parts) -> bool:
         """Whether the URL is off limits on its face, as a private address is."""

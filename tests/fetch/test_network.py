@@ -9,7 +9,7 @@ import trustme
 from loopback import Reply, page, redirect
 from project import ANYWHERE
 
-from crawlarr.fetch.network import PrivateAddressError, PublicResolver
+from crawlarr.fetch.lookups import PrivateAddressError, PublicResolver
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_a_public_site_cannot_lead_to_a_private_address(project, site, serve):
 
 def test_a_name_is_judged_by_the_address_that_it_resolves_to():
     async def resolve():
-        await PublicResolver().resolve("localhost")
+        await PublicResolver(1).resolve("localhost")
 
     with pytest.raises(PrivateAddressError):
         asyncio.run(resolve())

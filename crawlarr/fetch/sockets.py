@@ -1,0 +1,96 @@
+"""Keep the sockets of all sites in a process well within its limit on open files."""
+
+import asyncio
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
+
+from crawlarr import open_files
+
+_MOST_IDLE = 1_024
+
+
+class _Idle:
+    """The process's idle connections. Past a number, the one unused for longest is closed."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._owners: OrderedDict[ResponseHandler, Connector] = OrderedDict()
+
+    def add(self, protocol: ResponseHandler, owner: "Connector") -> None:
+        with self._lock:
+            self._owners[protocol] = owner
+            if len(self._owners) <= self._most:
+                return
+            oldest, its_owner = self._owners.popitem(last=False)
+        if its_owner is owner:
+            owner.close_if_idle(oldest)
+        else:
+            its_owner.close_soon(oldest)
+
+    def discard(self, protocol: ResponseHandler) -> None:
+        with self._lock:
+            self._owners.pop(protocol, None)
+
+
+class _Budget:
+    """What all sites share. The rest is for databases, workers, look-ups and closing sockets."""
+
+    def __init__(self, files: int) -> None:
+        self.in_flight = threading.Semaphore(max(files // 4, 1))
+        self.idle = _Idle(min(files // 8, _MOST_IDLE))
+
+
+_budget = cache(lambda: _Budget(open_files.most()))
+_first_use = threading.Lock()
+
+
+def budget() -> _Budget:
+    with _first_use:
+        return _budget()
+
+
+class Connector(aiohttp.TCPConnector):
+    """aiohttp's own keeps any number of idle connections, one or more for each host."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._own_loop, self._all_idle = asyncio.get_running_loop(), budget().idle
+        self._own_idle: dict[ResponseHandler, asyncio.Transport] = {}
+
+    async def connect(self, *arguments: Any, **options: Any) -> Connection:
+        connection = await super().connect(*arguments, **options)
+        protocol, transport = connection.protocol, connection.transport
+        if protocol is not None and transport is not None:
+            self._own_idle.pop(protocol, None)
+            self._all_idle.discard(protocol)
+            connection.add_callback(partial(self._rest, protocol, transport))
+        return connection
+
+    async def close(self, **options: Any) -> None:
+        await super().close(**options)
+        while self._own_idle:
+            self._all_idle.discard(self._own_idle.popitem()[0])
+
+    def close_soon(self, protocol: ResponseHandler) -> None:
+        """May be called from any site's thread."""
+        with suppress(RuntimeError):  # its loop has ended
+            self._own_loop.call_soon_threadsafe(self.close_if_idle, protocol)
+
+    def _rest(self, protocol: ResponseHandler, transport: asyncio.Transport) -> None:
+        if protocol.should_close:
+            transport.abort()  # closing would wait for the host to end TLS too
+        else:
+            self._own_idle[protocol] = transport
+            self._all_idle.add(protocol, self)
+
+    def close_if_idle(self, protocol: ResponseHandler) -> None:
+        if transport := self._own_idle.pop(protocol, None):
+            self._all_idle.discard(protocol)
+            transport.abort()
