@@ -1,7 +1,10 @@
 """status.json: the latest attempt, published or not."""
 
+import errno
 import json
+import os
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import AwareDatetime, ValidationError
@@ -13,6 +16,7 @@ from crawlarr.model.summary import JsonModel
 from crawlarr.reports.folder import replace_file
 
 FILE_NAME = "status.json"
+_UNSAVED = ".status-unsaved"  # empty, so that it needs no space
 _MOST_SLACK = 3600
 
 
@@ -33,15 +37,48 @@ class Status(JsonModel):
 
     def save(self, folder: Path, scratch: Path) -> None:
         """A failure here has a cause that the run itself reports."""
+        text = json.dumps(self.as_json(), indent=2) + "\n"
         with suppress(OSError):
-            replace_file(folder / FILE_NAME, json.dumps(self.as_json(), indent=2) + "\n", scratch)
+            try:
+                _write(folder / FILE_NAME, text, scratch)
+            except OSError:
+                if self.state is RunState.FAILED:
+                    (scratch / _UNSAVED).touch()
+                    os.utime(scratch / _UNSAVED, (clock.now(), clock.now()))
+                    (scratch / _UNSAVED).replace(folder / _UNSAVED)
+            else:
+                (folder / _UNSAVED).unlink(missing_ok=True)
+
+
+def _write(path: Path, text: str, scratch: Path) -> None:
+    try:
+        replace_file(path, text, scratch)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        # On most file systems, a full disk still takes a write into the block that a file has.
+        with path.open("r+b") as file:
+            file.write(text.encode().ljust(path.stat().st_size))
 
 
 def read_status(folder: Path) -> Status | None:
     try:
-        return Status.model_validate_json((folder / FILE_NAME).read_bytes())
+        status = Status.model_validate_json((folder / FILE_NAME).read_bytes())
     except (OSError, ValidationError):
         return None
+    try:
+        failed_at = datetime.fromtimestamp((folder / _UNSAVED).stat().st_mtime, UTC)
+    except OSError:
+        return status
+    update = {
+        "state": RunState.FAILED,
+        "message": f"The run could not even write {folder / FILE_NAME}. Free some space there.",
+        "exit_code": 1,
+        "started_at": failed_at,
+        "finished_at": failed_at,
+        "failures_in_a_row": status.failures_in_a_row + 1,
+    }
+    return status.model_copy(update=update)
 
 
 def is_overdue(site: Site, status: Status | None, max_age: float | None = None) -> bool:
