@@ -102,7 +102,7 @@ class Staging:
                     target.rmdir()
             raise
         if not held:
-            _remove_held(self._output / HELD, names)
+            remove_held(self._output, names)
 
     def _take_back(self, target: Path, names: list[str]) -> None:
         """Only by renames, which need no space, and which a worker without its lease cannot do."""
@@ -134,8 +134,9 @@ def _occasional_files(folder: Path) -> list[Path]:
     return [path for pattern in _OCCASIONAL for path in folder.glob(pattern)]
 
 
-def _remove_held(folder: Path, names: list[str]) -> None:
+def remove_held(output: Path, names: Iterable[str]) -> None:
     """Only our own files: the folder may be one that the user had before."""
+    folder = output / HELD
     with suppress(OSError):
         for path in [*_occasional_files(folder), *(folder / name for name in names)]:
             path.unlink(missing_ok=True)

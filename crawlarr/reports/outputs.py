@@ -11,6 +11,8 @@ from crawlarr.reports.folder import FIELDS, Staging
 from crawlarr.reports.report import report_html
 from crawlarr.reports.sitemap_xml import write_sitemap
 
+ALWAYS_WRITTEN = ("links.txt", *tables.CSV_FILES, "sitemap.xml", "report.html", "summary.json")
+
 
 def write_outputs(staging: Staging, site: Site, snapshot: Snapshot, summary: Summary) -> None:
     staging.write("links.txt", tables.links_txt(snapshot))

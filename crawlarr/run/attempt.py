@@ -13,6 +13,7 @@ from crawlarr.errors import BusyError, CrawlarrError, StoppedError
 from crawlarr.model.enums import RunState
 from crawlarr.model.summary import Summary
 from crawlarr.reports import folder
+from crawlarr.reports.outputs import ALWAYS_WRITTEN
 from crawlarr.reports.status import Status, read_status
 from crawlarr.run.control import Control
 from crawlarr.run.crawling import crawl_and_record
@@ -48,13 +49,20 @@ def record_failure(site: Site, failed: Outcome) -> Outcome:
 
 def accept_held(custody: Custody) -> Outcome | None:
     """None when no run is held back."""
-    with custody.hold():
-        with custody.database() as db:
-            if (run := Runs(db).held()) is None:
-                return None
+    site = custody.site
+    with custody.hold(), custody.database() as db:
+        runs, status = Runs(db), read_status(site.output_dir)
+        last = runs.published()
+        if run := runs.held():
             summary = publish_held(db, custody, run)
-            _prune(db, custody.site)
-        return _conclude(custody, _started(custody.site), Outcome.of_summary(summary))
+        elif last and last.summary.accepted and status and status.state is RunState.HELD:
+            summary = last.summary  # an accept was killed just before its end
+            folder.remove_held(site.output_dir, ALWAYS_WRITTEN)
+        else:
+            return None
+        outcome = _conclude(custody, _started(site), Outcome.of_summary(summary))
+        _prune(db, site)
+    return outcome
 
 
 def _attempt(custody: Custody, control: Control) -> Outcome:

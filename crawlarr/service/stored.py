@@ -62,7 +62,11 @@ class StoredSites:
         from crawlarr.service.notify import mark_announced
 
         for site in self.sites:
-            if (site.output_dir / HELD).is_dir() and (outcome := self._backend.accept(site)):
+            status = read_status(site.output_dir)
+            is_held = status is not None and status.state is RunState.HELD
+            if (is_held or (site.output_dir / HELD).is_dir()) and (
+                outcome := self._backend.accept(site)
+            ):
                 mark_announced(site, outcome.state)
                 yield site, outcome
 
