@@ -6,6 +6,8 @@ site asks for (`delay`, `timeout`, Retry-After) is always real time.
 
 import time
 
+_MOST_SKEW = 300  # between machines that share a folder
+
 
 class Clock:
     """The system's clock."""
@@ -33,3 +35,8 @@ def now() -> float:
 
 def real_seconds(seconds: float) -> float:
     return _clock.real_seconds(seconds)
+
+
+def is_to_come(moment: float) -> bool:
+    """Whether a stored time lies ahead: the clock was wrong when it was stored, or is now."""
+    return moment > now() + _MOST_SKEW

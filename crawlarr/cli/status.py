@@ -55,6 +55,8 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
         yield f"  {latest.message}"
     success = iso(latest.last_success_at.timestamp()) if latest.last_success_at else "never"
     yield f"  Last success: {success}{' (overdue)' if status.is_overdue else ''}"
+    if latest.is_from_the_future:
+        yield "  That is in the future: the clock was wrong then, or is now. A new run mends it."
 
 
 def _fleet_lines(fleet: "Overview") -> Iterator[str]:

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Self
 
 from pydantic import AwareDatetime, ValidationError
 
@@ -34,6 +35,25 @@ class Status(JsonModel):
     last_success_at: AwareDatetime | None = None
     last_success_seconds: float = 0
     counts: dict[str, int] = {}  # of the published run, as in its summary.json
+
+    @property
+    def is_from_the_future(self) -> bool:
+        times = (self.started_at, self.finished_at, self.last_success_at)
+        return any(clock.is_to_come(time.timestamp()) for time in times if time)
+
+    def as_of_now(self) -> Self:
+        """Without the times that a fast clock gave it."""
+        if not self.is_from_the_future:
+            return self
+        now = datetime.fromtimestamp(clock.now(), UTC)
+        times = {name: time for name, time in self if isinstance(time, datetime)}
+        return self.model_copy(update={name: min(time, now) for name, time in times.items()})
+
+    @property
+    def sure_success_at(self) -> float | None:
+        """None also when a fast clock hides how long ago that was."""
+        success = self.last_success_at.timestamp() if self.last_success_at else None
+        return None if success is None or clock.is_to_come(success) else success
 
     def save(self, folder: Path, scratch: Path) -> None:
         """A failure here has a cause that the run itself reports."""
@@ -81,15 +101,16 @@ def read_status(folder: Path) -> Status | None:
     return status.model_copy(update=update)
 
 
-def is_overdue(site: Site, status: Status | None, max_age: float | None = None) -> bool:
-    if status is None or status.last_success_at is None:
-        return True
-    success = status.last_success_at.timestamp()
-    if max_age is not None:
-        return clock.now() > success + max_age
+def overdue_at(site: Site, success: float, seconds: float) -> float:
+    """When the next success is late, after one at that time and of that length."""
     due = site.timetable.after(success)
     # The run that is due needs time to finish, and a timer may start it late.
-    slack = 2 * status.last_success_seconds + min(
-        (site.timetable.after(due) - due) / 2, _MOST_SLACK
-    )
-    return clock.now() > due + slack
+    return due + 2 * seconds + min((site.timetable.after(due) - due) / 2, _MOST_SLACK)
+
+
+def is_overdue(site: Site, status: Status | None, max_age: float | None = None) -> bool:
+    if status is None or (success := status.sure_success_at) is None:
+        return True
+    if max_age is not None:
+        return clock.now() > success + max_age
+    return clock.now() > overdue_at(site, success, status.last_success_seconds)

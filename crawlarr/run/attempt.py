@@ -109,7 +109,9 @@ def _prune(db: Database, site: Site) -> None:
 def _started(site: Site) -> Status:
     lasting: dict[str, Any] = {}
     if (earlier := read_status(site.output_dir)) and earlier.base_url == site.base_url:
-        kept = {"failures_in_a_row", "last_success_at", "last_success_seconds", "counts"}
+        kept = {"failures_in_a_row", "last_success_seconds", "counts"}
+        if earlier.sure_success_at:
+            kept.add("last_success_at")
         lasting = earlier.model_dump(include=kept)
     return Status(
         site=site.label,

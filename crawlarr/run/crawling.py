@@ -78,6 +78,7 @@ def _resumable(runs: Runs, site: Site, control: Control) -> Run | None:
     run = runs.unfinished()
     if run and (
         (control.fresh and run.started_at < control.fresh_at)
+        or clock.is_to_come(run.active_at)
         or run.scope != site.scope_settings()
         or clock.now() - run.active_at > _RESUME_SECONDS
     ):

@@ -4,7 +4,6 @@ import gc
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
 
 import structlog
 
@@ -15,51 +14,20 @@ from crawlarr.errors import CrawlarrError
 from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.model.enums import RunState
 from crawlarr.reports import folder
-from crawlarr.reports.status import Status, read_status
 from crawlarr.run import Control
 from crawlarr.service import systemd
 from crawlarr.service.backend import backend_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
 from crawlarr.service.jobs import Job
+from crawlarr.service.liveness import noticing_death
+from crawlarr.service.schedule import Entry, next_due
 from crawlarr.service.signals import Signals
 from crawlarr.text import counted, iso
 
 log = structlog.get_logger()
 
-_FIRST_RETRY, _LONGEST_RETRY = 5, 3600
-_BUSY_RETRY = 15
 _STUCK_SECONDS = 900
 _TICK = 1.0
-
-
-def next_due(site: Site, status: Status | None) -> float:
-    """0 means at once: the site never ran, or its last run did not finish."""
-    if (
-        not status
-        or not status.finished_at
-        or status.state is RunState.INTERRUPTED
-        or status.base_url != site.base_url
-    ):
-        return 0
-    finished = status.finished_at.timestamp()
-    due = site.timetable.after(status.started_at.timestamp())
-    if due <= finished:  # a time that passed during the run is not made up for
-        due = site.timetable.after(finished)
-    # A held run waits for its schedule: three quick ones would publish what only a day can prove.
-    if status.state is RunState.FAILED:
-        wait = _FIRST_RETRY * 3 ** min(max(status.failures_in_a_row - 1, 0), 10)
-        return min(due, finished + clock.real_seconds(min(wait, _LONGEST_RETRY)))
-    return due
-
-
-@dataclass
-class _Entry:
-    """A site on the schedule."""
-
-    site: Site
-    status: Status | None
-    due: float = 0
-    runs: Counter[RunState] = field(default_factory=Counter)
 
 
 class Daemon:
@@ -73,7 +41,7 @@ class Daemon:
         self._loaded = self._seen = self._signature()
         self._paces, self._backend = LocalPaces(), backend_for(config.process)
         self._backend.check_flags(sources)
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, Entry] = {}
         self._jobs: dict[str, Job] = {}
         self._endpoints: Endpoints | None = None
         self._beat, self._told = time.monotonic(), ""
@@ -112,9 +80,7 @@ class Daemon:
         for site in sites:
             entry = self._entries.get(site.label)
             if entry is None or entry.site != site:
-                runs = entry.runs if entry else Counter()
-                entry = _Entry(site, read_status(site.output_dir), runs=runs)
-                self._plan(entry, next_due(site, entry.status))
+                entry = Entry(site, entry.runs if entry else Counter())
             entries[site.label] = entry
         if config.process.broker != self._config.process.broker:
             self._backend = backend_for(config.process)
@@ -122,10 +88,6 @@ class Daemon:
                 if not job.backend.runs_here:
                     job.control.stop.set()  # the old broker may never answer again
         self._config, self._entries = config, entries
-
-    def _plan(self, entry: _Entry, due: float) -> None:
-        entry.due = max(due, clock.now())
-        log.info("next run", site=entry.site.label, at=iso(entry.due))
 
     def _signature(self) -> tuple[int, ...]:
         try:
@@ -162,15 +124,10 @@ class Daemon:
     def _start_due(self) -> None:
         at_once = self._backend.sites_at_once
         for label, entry in sorted(self._entries.items(), key=lambda item: item[1].due):
-            if entry.due > clock.now() or label in self._jobs or len(self._jobs) >= at_once:
+            if label in self._jobs:
                 continue
-            # Someone may have run it by hand in the meantime.
-            saved = read_status(entry.site.output_dir)
-            if saved and (not entry.status or saved.started_at >= entry.status.started_at):
-                entry.status = saved
-            if (due := next_due(entry.site, entry.status)) > clock.now():
-                self._plan(entry, due)
-            else:
+            entry.follow_clock()
+            if entry.due <= clock.now() and len(self._jobs) < at_once and entry.confirm_due():
                 stop = self._signals.stop if self._backend.runs_here else threading.Event()
                 control = Control(stop=stop, paces=self._paces)
                 self._jobs[label] = Job(entry.site, control, self._backend, self._signals.wake)
@@ -182,15 +139,7 @@ class Daemon:
             self._jobs = {name: other for name, other in self._jobs.items() if other is not job}
             gc.collect()  # a run leaves cycles behind, and the process may now sleep for a day
             if entry := self._entries.get(label):
-                entry.runs[outcome.state] += 1
-                if outcome.status and job.site.output_dir == entry.site.output_dir:
-                    entry.status = outcome.status
-                due = (
-                    next_due(entry.site, entry.status)
-                    if outcome.status
-                    else clock.now() + clock.real_seconds(_BUSY_RETRY)
-                )
-                self._plan(entry, due)
+                entry.note(job.site, outcome)
 
     def _is_healthy(self) -> bool:
         """Whether the daemon itself works. A restart would not mend a site that is down."""
@@ -211,11 +160,16 @@ class Daemon:
             systemd.tell(f"STATUS={status}")
 
     def _view(self) -> View:
-        sites = [
-            SiteView(label, label in self._jobs, entry.due, entry.status, dict(entry.runs))
-            for label, entry in self._entries.items()
-        ]
+        sites = [self._site_view(entry) for entry in self._entries.values()]
         return View(self._is_healthy(), self._config_ok, sites)
+
+    def _site_view(self, entry: Entry) -> SiteView:
+        site, status, job = entry.site, entry.status, self._jobs.get(entry.site.label)
+        if not job and self._backend.runs_here:
+            status = noticing_death(site, status)
+        running = bool(job or (status and status.state is RunState.RUNNING))
+        due = max(entry.due, next_due(site, status))
+        return SiteView(site.label, running, due, status, dict(entry.runs))
 
 
 def _check_folders(sites: tuple[Site, ...]) -> None:

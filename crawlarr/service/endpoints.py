@@ -58,7 +58,7 @@ _OF_STATUS: dict[str, tuple[str, Callable[[Status], float | None]]] = {
     ),
     "last_success_timestamp_seconds": (
         "When a run was last published",
-        lambda s: s.last_success_at.timestamp() if s.last_success_at else 0,
+        lambda s: s.sure_success_at or 0,
     ),
     "last_success_duration_seconds": ("How long that run took", lambda s: s.last_success_seconds),
     "urls": ("Lines in links.txt", _count("urls")),

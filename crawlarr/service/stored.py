@@ -15,7 +15,7 @@ from crawlarr.reports.folder import HELD
 from crawlarr.reports.status import Status, is_overdue, read_status
 from crawlarr.service.backend import backend_for
 from crawlarr.service.fleet.overview import Overview
-from crawlarr.store.lock import is_locked
+from crawlarr.service.liveness import noticing_death
 from crawlarr.web import urls
 
 if TYPE_CHECKING:
@@ -90,8 +90,6 @@ def _find(
 def _status(site: Site, max_age: float | None, fleet: Overview | None) -> SiteStatus:
     latest = read_status(site.output_dir)
     is_elsewhere = fleet and (fleet.error or site.label in fleet.running)
-    is_here = latest and latest.state is RunState.RUNNING and not is_elsewhere
-    if latest and is_here and is_locked(site.state_path) is False:
-        message = "The process died; the next run resumes."
-        latest = latest.model_copy(update={"state": RunState.INTERRUPTED, "message": message})
+    if not is_elsewhere:
+        latest = noticing_death(site, latest)
     return SiteStatus(site.label, latest, is_overdue(site, latest, max_age))

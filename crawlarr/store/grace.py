@@ -23,8 +23,9 @@ class Grace:
         unsure += f" OR f.reason IN {one_of(OUT_OF_TIME)}"
         if robots_applied_before:  # otherwise the setting changed, not the site
             unsure += f" OR f.reason = '{Reason.ROBOTS}' AND (h.live OR h.sure_target)"
-        self.unsure_since = f"CASE WHEN {unsure} THEN coalesce(h.unsure_since, {now}) END"
-        self.has_time_left = f"coalesce(h.unsure_since, {now}) > {cutoff(now)}"
+        since = f"coalesce(min(h.unsure_since, {now}), {now})"  # a clock may have been fast
+        self.unsure_since = f"CASE WHEN {unsure} THEN {since} END"
+        self.has_time_left = f"{since} > {cutoff(now)}"
         self.applies = f"(({unsure}) AND {self.has_time_left})"
         self.content = (
             f"coalesce(CASE WHEN {self.applies} AND h.live THEN h.content END, a.content)"

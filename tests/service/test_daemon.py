@@ -12,7 +12,7 @@ from project import eventually
 from crawlarr.config.models import Site
 from crawlarr.config.schedule import Schedule
 from crawlarr.reports.status import Status
-from crawlarr.service.daemon import next_due
+from crawlarr.service.schedule import next_due
 
 
 def berlin(text):

@@ -1,0 +1,84 @@
+"""When each site is due."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import structlog
+
+from crawlarr import clock
+from crawlarr.config.models import Site
+from crawlarr.model.enums import RunState
+from crawlarr.reports.status import Status, read_status
+from crawlarr.text import iso
+
+if TYPE_CHECKING:
+    from crawlarr.run import Outcome
+
+log = structlog.get_logger()
+
+_FIRST_RETRY, _LONGEST_RETRY = 5, 3600
+_BUSY_RETRY = 15
+
+
+def next_due(site: Site, status: Status | None) -> float:
+    """0 means at once: the site never ran, its last run did not finish, or the clock was fast."""
+    if (
+        not status
+        or not status.finished_at
+        or status.state is RunState.INTERRUPTED
+        or status.is_from_the_future
+        or status.base_url != site.base_url
+    ):
+        return 0
+    finished = status.finished_at.timestamp()
+    due = site.timetable.after(status.started_at.timestamp())
+    if due <= finished:  # a time that passed during the run is not made up for
+        due = site.timetable.after(finished)
+    # A held run waits for its schedule: three quick ones would publish what only a day can prove.
+    if status.state is RunState.FAILED:
+        wait = _FIRST_RETRY * 3 ** min(max(status.failures_in_a_row - 1, 0), 10)
+        return min(due, finished + clock.real_seconds(min(wait, _LONGEST_RETRY)))
+    return due
+
+
+class Entry:
+    """A site on the daemon's schedule."""
+
+    def __init__(self, site: Site, runs: Counter[RunState]) -> None:
+        self.site, self.runs = site, runs
+        # What the daemon's last run told it, and what status.json held at that time. They differ
+        # when the file could not be written, or a worker's folder or clock is not ours.
+        self._told_and_saved: tuple[Status | None, Status | None] = None, None
+        self._plan(next_due(site, self.status))
+
+    @property
+    def status(self) -> Status | None:
+        """The latest attempt, also if it was made beside the daemon."""
+        (told, saved_then), saved = self._told_and_saved, read_status(self.site.output_dir)
+        return told if saved in (None, saved_then) else saved
+
+    def confirm_due(self) -> bool:
+        """Someone may have run it by hand in the meantime; it is then planned for later."""
+        if (due := next_due(self.site, self.status)) <= clock.now():
+            return True
+        self._plan(due)
+        return False
+
+    def follow_clock(self) -> None:
+        """A plan that was made before the clock was set back lies too far ahead."""
+        if clock.is_to_come(self._planned_at):
+            self._plan(next_due(self.site, self.status))
+
+    def note(self, ran: Site, outcome: "Outcome") -> None:
+        self.runs[outcome.state] += 1
+        if not outcome.status:
+            self._plan(clock.now() + clock.real_seconds(_BUSY_RETRY))
+            return
+        if ran.output_dir == self.site.output_dir:
+            self._told_and_saved = outcome.status.as_of_now(), read_status(ran.output_dir)
+        self._plan(next_due(self.site, self.status))
+
+    def _plan(self, due: float) -> None:
+        self._planned_at = clock.now()
+        self.due = max(due, self._planned_at)
+        log.info("next run", site=self.site.label, at=iso(self.due))
