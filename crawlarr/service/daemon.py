@@ -68,14 +68,8 @@ class Daemon:
         log.info("stopped")
 
     def _adopt(self, config: Config) -> None:
-        sites, address = config.pick(self._names), config.process.listen
-        if address != (self._endpoints.address if self._endpoints else None):
-            replaced, self._endpoints = (
-                self._endpoints,
-                Endpoints(address, self._view) if address else None,
-            )
-            if replaced:
-                replaced.close()
+        sites = config.pick(self._names)
+        self._listen(config.process.listen)
         entries = {}
         for site in sites:
             entry = self._entries.get(site.label)
@@ -88,6 +82,19 @@ class Daemon:
                 if not job.backend.runs_here:
                     job.control.stop.set()  # the old broker may never answer again
         self._config, self._entries = config, entries
+
+    def _listen(self, address: str | None) -> None:
+        earlier = self._endpoints.address if self._endpoints else None
+        if address == earlier:
+            return
+        if self._endpoints:
+            self._endpoints.close()  # first, as the new address may have the same port
+            self._endpoints = None
+        try:
+            self._endpoints = Endpoints(address, self._view) if address else None
+        except CrawlarrError:
+            self._listen(earlier)
+            raise
 
     def _signature(self) -> tuple[int, ...]:
         try:
