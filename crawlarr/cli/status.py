@@ -53,6 +53,8 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
     yield f"{latest.site}: {latest.state}, started {iso(latest.started_at.timestamp())}"
     if latest.message:
         yield f"  {latest.message}"
+    if latest.progress:
+        yield f"  Progress: {latest.progress}"
     success = iso(latest.last_success_at.timestamp()) if latest.last_success_at else "never"
     yield f"  Last success: {success}{' (overdue)' if status.is_overdue else ''}"
     if latest.is_from_the_future:

@@ -26,6 +26,12 @@ class Progress:
     queued: int = 0
     errors: int = 0
 
+    def __str__(self) -> str:
+        return (
+            f"{self.stage}, hop {self.hop}, {self.done:,} done, {self.queued:,} queued, "
+            f"{self.errors:,} with errors"
+        )
+
 
 class Monitor:
     """Where a run shows its progress. Only the run writes to it; any thread may read."""

@@ -13,6 +13,7 @@ from pydantic import AwareDatetime, ValidationError
 from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Progress
 from crawlarr.model.summary import JsonModel
 from crawlarr.reports.folder import replace_file
 
@@ -35,6 +36,7 @@ class Status(JsonModel):
     last_success_at: AwareDatetime | None = None
     last_success_seconds: float = 0
     counts: dict[str, int] = {}  # of the published run, as in its summary.json
+    progress: Progress | None = None  # while it is running
 
     @property
     def is_from_the_future(self) -> bool:
@@ -94,6 +96,7 @@ def read_status(folder: Path) -> Status | None:
         "state": RunState.FAILED,
         "message": f"The run could not even write {folder / FILE_NAME}. Free some space there.",
         "exit_code": 1,
+        "progress": None,
         "started_at": failed_at,
         "finished_at": failed_at,
         "failures_in_a_row": status.failures_in_a_row + 1,

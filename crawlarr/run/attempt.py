@@ -19,6 +19,7 @@ from crawlarr.run.control import Control
 from crawlarr.run.crawling import crawl_and_record
 from crawlarr.run.custody import Custody
 from crawlarr.run.outcome import INTERRUPTED, Outcome
+from crawlarr.run.progress import telling_progress
 from crawlarr.run.publishing import judge_and_publish, publish_held
 from crawlarr.store.database import Database, explaining_errors
 from crawlarr.store.pruning import prune
@@ -33,7 +34,9 @@ def run_site(custody: Custody, control: Control) -> Outcome:
         with custody.hold():
             status = _started(site)
             status.save(site.output_dir, custody.scratch)
-            return _conclude(custody, status, _attempt(custody, control))
+            with telling_progress(custody, status, control.monitor):
+                outcome = _attempt(custody, control)
+            return _conclude(custody, status, outcome)
     except BusyError as error:
         return Outcome.of_error(error)
     except CrawlarrError as error:

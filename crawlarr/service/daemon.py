@@ -176,7 +176,8 @@ class Daemon:
             status = noticing_death(site, status)
         running = bool(job or (status and status.state is RunState.RUNNING))
         due = max(entry.due, next_due(site, status))
-        return SiteView(site.label, running, due, status, dict(entry.runs))
+        progress = job.control.monitor.progress if job else status.progress if status else None
+        return SiteView(site.label, running, due, status, dict(entry.runs), progress)
 
 
 def _check_folders(sites: tuple[Site, ...]) -> None:

@@ -22,6 +22,7 @@ from prometheus_client.registry import Collector
 
 from crawlarr.errors import CrawlarrError
 from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Progress
 from crawlarr.reports.status import Status
 
 log = structlog.get_logger()
@@ -36,6 +37,7 @@ class SiteView:
     due: float
     status: Status | None
     runs: dict[RunState, int]
+    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ _OF_STATUS: dict[str, tuple[str, Callable[[Status], float | None]]] = {
     "pages": ("Rows in sitemap.csv", _count("pages")),
     "broken_links": ("Linked URLs that are broken", _count("brokenLinks")),
     "unverified_urls": ("URLs that gave no sure answer", _count("unverified")),
+}
+_OF_PROGRESS: dict[str, tuple[str, Callable[[Progress], int]]] = {
+    "progress_done_urls": ("URLs that the current run has done", lambda p: p.done),
+    "progress_queued_urls": ("URLs that it has queued", lambda p: p.queued),
+    "progress_error_urls": ("URLs that gave it an error", lambda p: p.errors),
 }
 
 
@@ -99,6 +106,11 @@ class _Metrics(Collector):
             for site in view.sites:
                 if site.status and (value := read(site.status)) is not None:
                     gauge.add_metric([site.label], value)
+            yield gauge
+        for name, (meaning, count) in _OF_PROGRESS.items():
+            gauge = GaugeMetricFamily(f"crawlarr_{name}", meaning, labels=["site"])
+            for site in view.sites:
+                gauge.add_metric([site.label], count(site.progress) if site.progress else 0)
             yield gauge
 
 

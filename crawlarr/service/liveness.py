@@ -12,4 +12,5 @@ def noticing_death(site: Site, status: Status | None) -> Status | None:
     if (again := read_status(site.output_dir)) != status:  # it ended as we looked
         return again
     message = "The process died; the next run resumes."
-    return status.model_copy(update={"state": RunState.INTERRUPTED, "message": message})
+    update = {"state": RunState.INTERRUPTED, "message": message, "progress": None}
+    return status.model_copy(update=update)
