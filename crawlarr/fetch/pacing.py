@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 _FORGET_ABOVE = 10_000
+# A site that waits asks again every second. Its gap is dropped when it has not for this long.
+GAP_LAPSES_SECONDS = 5
 
 
 class Paces(Protocol):
@@ -23,7 +25,13 @@ class _Pace:
     """One host's times."""
 
     last_start: float = float("-inf")
-    ready_at: float = float("-inf")
+    paused_until: float = float("-inf")
+    gap: float = 0  # the longest that a site still asks for
+    gap_asked_at: float = float("-inf")
+
+    @property
+    def ready_at(self) -> float:
+        return max(self.last_start + self.gap, self.paused_until)
 
 
 class LocalPaces:
@@ -39,16 +47,17 @@ class LocalPaces:
         with self._lock:
             now, pace = self._clock(), self._pace(host)
             # A slower site's gap holds for all, or a faster one would never let it have a turn.
-            pace.ready_at = max(pace.ready_at, pace.last_start + gap)
+            if gap >= pace.gap or now > pace.gap_asked_at + GAP_LAPSES_SECONDS:
+                pace.gap, pace.gap_asked_at = gap, now
             if now < pace.ready_at:
                 return pace.ready_at - now
-            pace.last_start, pace.ready_at = now, now + gap
+            pace.last_start, pace.gap = now, gap
             return 0
 
     async def pause(self, host: str, seconds: float) -> None:
         with self._lock:
             pace = self._pace(host)
-            pace.ready_at = max(pace.ready_at, self._clock() + seconds)
+            pace.paused_until = max(pace.paused_until, self._clock() + seconds)
 
     def _pace(self, host: str) -> _Pace:
         if host not in self._hosts:

@@ -8,6 +8,8 @@ from multidict import CIMultiDict
 from crawlarr.fetch.health import Health
 from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.fetch.transport import Response
+from crawlarr.service.fleet.broker import Broker
+from crawlarr.service.fleet.paces import SharedPaces
 
 
 def answer(status, seconds=0.01, url="http://a.test/", **headers):
@@ -37,6 +39,31 @@ def test_hosts_keep_their_own_pace_and_the_slower_site_sets_a_shared_one():
     ]
     asyncio.run(paces.pause("b", 10))
     assert claim(7, "b", 0) == 9
+
+
+def test_a_gap_holds_only_while_a_site_asks_for_it():
+    now = [0.0]
+    paces = LocalPaces(lambda: now[0])
+
+    def claim(at, gap):
+        now[0] = at
+        return asyncio.run(paces.claim("a", gap))
+
+    assert [claim(0, 900), claim(99, 900), claim(100, 1), claim(110, 1)] == [0, 801, 800, 0]
+
+
+def test_the_fleet_drops_a_gap_too_but_not_a_pause(broker, monkeypatch):
+    shared = Broker(broker.url)
+    paces = SharedPaces(shared)
+
+    def claim(gap, lapse):
+        monkeypatch.setattr("crawlarr.service.fleet.paces.GAP_LAPSES_SECONDS", lapse)
+        return round(asyncio.run(paces.claim("a", gap)) / 86400)
+
+    assert [claim(86400, 3600), claim(0, 3600), claim(0, 0)] == [0, 1, 0]
+    asyncio.run(paces.pause("a", 86400))
+    assert claim(0, 0) == 1
+    shared.redis.connection_pool.disconnect()
 
 
 @pytest.mark.parametrize(
