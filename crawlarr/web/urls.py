@@ -96,9 +96,9 @@ def resolve_plain(folder: str, reference: str) -> str | None:
     if not (match := _PLAIN_PATH.fullmatch(reference)):
         return None
     start, rest = match.groups()
-    scheme, _, authority, *segments = folder.split("/")
-    kept = segments[: max(len(segments) - len(start) // 3, 0)]
-    return _shorten("/".join((scheme, "", authority, *kept, rest)))
+    if start:
+        folder = folder.rsplit("/", min(len(start) // 3, folder.count("/") - 2))[0]
+    return _shorten(f"{folder}/{rest}")
 
 
 def resolve_rooted(origin: str, reference: str) -> str | None:
@@ -175,10 +175,19 @@ def looks_endless(url: str, path: str) -> bool:
     segments = path.removesuffix("/").split("/")[1:]
     if len(set(segments)) > len(segments) - 3:
         return False
-    for size in range(1, len(segments) // 4 + 1):
-        streak = 0
-        for earlier, later in zip(segments, segments[size:], strict=False):
-            streak = streak + 1 if earlier == later else 0
-            if streak == 3 * size:
-                return True
-    return False
+    return any(
+        _repeats_around(segments, start, size)
+        for size in range(1, len(segments) // 4 + 1)
+        # Of four repeats, the first three cover one of these starts.
+        for start in range(0, len(segments) - size, 3 * size)
+        if segments[start] == segments[start + size]
+    )
+
+
+def _repeats_around(segments: list[str], start: int, size: int) -> bool:
+    end = start
+    while start > 0 and segments[start - 1] == segments[start - 1 + size]:
+        start -= 1
+    while end + size < len(segments) and segments[end] == segments[end + size]:
+        end += 1
+    return end - start >= 3 * size

@@ -1,3 +1,7 @@
+import itertools
+import re
+import sys
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -165,3 +169,27 @@ def test_the_short_cuts_for_plain_paths_agree_with_the_full_resolver(base, refer
     rooted = urls.resolve_rooted(urls.split(base).origin, reference)
     assert rooted in (None, urls.resolve(base, reference))
     assert rooted or reference != "/d/e.html"
+
+
+def test_repeats_are_found_wherever_they_are():
+    for length in range(13):
+        for letters in map("".join, itertools.product("ab", repeat=length)):
+            path = "/" + "/".join(letters)
+            assert urls.looks_endless(path, path) is bool(re.search(r"(.+)\1{3}", letters)), path
+
+
+def test_a_deep_path_is_judged_in_few_steps():
+    path = "".join("/" + "ab"[n.bit_count() % 2] for n in range(2000))  # no part comes thrice
+    steps = itertools.count()
+
+    def trace(*_):
+        next(steps)
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        assert not urls.looks_endless(path, path)
+    finally:
+        sys.settrace(before)
+    assert next(steps) < 200_000
