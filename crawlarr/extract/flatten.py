@@ -7,6 +7,7 @@ read from, and each of those once.
 import html
 import io
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
@@ -16,13 +17,22 @@ from crawlarr.extract.marks import BREAK, MARK
 from crawlarr.extract.tags import BLOCK_TAGS, UNSEEN
 
 _PLAIN_ELEMENTS, _PLAIN_DEPTH, _DEEPEST = 100_000, 500, 1500
-_MOST_ELEMENTS = _PLAIN_ELEMENTS + limits.LINKS_PER_PAGE + 10_000
+_MOST_OTHERS = 10_000  # of the later tags that lead nowhere
+_LEADING = frozenset({"href", "src", "srcset", "poster", "http-equiv"})
 _RAW_TEXT = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
-_HIDES_TEXT = UNSEEN | {"template"}
-_NEEDED = _HIDES_TEXT | {"a", "area", "frame", "base", "meta", "link", "h1", "svg", "math"}
+_NEEDED = UNSEEN | {"a", "area", "frame", "base", "meta", "link", "h1", "svg", "math"}
 _NEEDED |= {"main", "form"}
 _ASSETS = frozenset({"img", "source", "video", "audio", "track", "input"})
 _VOID = frozenset({"area", "base", "br", "col", "frame", "hr", "img", "input", "link", "meta"})
+
+
+@dataclass(slots=True)
+class _Open:
+    """An element of the page that has not ended yet."""
+
+    tag: str
+    is_written: bool = False
+    hides: bool = False
 
 
 class _Flattener:
@@ -32,55 +42,70 @@ class _Flattener:
         self.output = io.StringIO()
         self.has_all_links = True
         self._needed = _NEEDED | _ASSETS if with_assets else _NEEDED
-        self._open: list[tuple[str, bool]] = []  # each tag, and whether it was written
+        self._open: list[_Open] = []
+        self._written: list[_Open] = []  # those that are open in the output too
         self._seen: set[int] = set()
-        self._written = self._depth = self._hidden = 0
+        self._plain = self._leading = self._others = self._hidden = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        written = not self._hidden and self._is_worth_writing(tag, attributes)
-        self._open.append((tag, written))
-        if written:
-            self._written += 1
-            self._depth += 1
+        self._open.append(element := _Open(tag))
+        # A shadow root is written as a template, but it is shown.
+        is_inert = tag == "template" and "shadowrootmode" not in attributes
+        if not (self._hidden or is_inert) and self._is_worth_writing(tag, attributes):
+            if len(self._written) == _DEEPEST:
+                self._write_end()
+            element.is_written = True
+            self._written.append(element)
             pairs = "".join(f' {name}="{html.escape(value)}"' for name, value in attributes.items())
             self.output.write(f"<{tag}{pairs}>")
-        elif tag in _HIDES_TEXT:
+        elif is_inert or tag in UNSEEN:
+            element.hides = True
             self._hidden += 1
         elif tag in BLOCK_TAGS:
             self.data(MARK + BREAK)
 
     def end(self, _: str) -> None:
-        tag, written = self._open.pop()
-        if written:
-            self._depth -= 1
-            self.output.write("" if tag in _VOID else f"</{tag}>")
-        elif tag in _HIDES_TEXT:
+        element = self._open.pop()
+        if element.is_written:
+            self._write_end()
+        elif element.hides:
             self._hidden -= 1
-        elif tag in BLOCK_TAGS:
+        elif element.tag in BLOCK_TAGS:
             self.data(MARK + BREAK)
 
     def data(self, text: str) -> None:
         if not self._hidden:
-            tag, written = self._open[-1] if self._open else ("", False)
-            self.output.write(text if written and tag in _RAW_TEXT else html.escape(text, False))
+            is_raw = self._open and self._open[-1].is_written and self._open[-1].tag in _RAW_TEXT
+            self.output.write(text if is_raw else html.escape(text, False))
 
     def close(self) -> None:
         pass
 
+    def _write_end(self) -> None:
+        element = self._written.pop()
+        element.is_written = False
+        self.output.write("" if element.tag in _VOID else f"</{element.tag}>")
+
     def _is_worth_writing(self, tag: str, attributes: Mapping[str, str]) -> bool:
-        if self._written < _PLAIN_ELEMENTS and self._depth < _PLAIN_DEPTH:
+        if self._plain < _PLAIN_ELEMENTS and len(self._written) < _PLAIN_DEPTH:
+            self._plain += 1
             return True
         if tag not in self._needed:
             return False
-        target = attributes.get("href", "").partition("#")[0]
+        target = attributes["href"].partition("#")[0] if "href" in attributes else None
         identity = hash((tag, target) if tag == "a" else (tag, *attributes.items()))
         if identity in self._seen:
             return False
-        if self._written >= _MOST_ELEMENTS or self._depth >= _DEEPEST:
-            self.has_all_links = False
-            return False
-        self._seen.add(identity)
-        return True
+        if _LEADING.isdisjoint(attributes):
+            self._others += 1
+            fits = self._others <= _MOST_OTHERS
+        else:
+            self._leading += 1
+            fits = self._leading <= limits.LINKS_PER_PAGE + _MOST_OTHERS
+            self.has_all_links &= fits
+        if fits:
+            self._seen.add(identity)
+        return fits
 
 
 def flatten(utf8: bytes, with_assets: bool) -> tuple[bytes, bool]:

@@ -282,3 +282,19 @@ def test_a_page_that_no_tree_could_hold_is_read_like_any_other(filler):
         "A <b>",
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "<template><a href=/0></a></template><a href=/0></a><a href=/1></a>",
+        "".join(f"<template shadowrootmode=open><a href=/{n}></a></template>" for n in range(2)),
+        "".join(f"<div><a href=/{n}>text" for n in range(3000)),
+        "".join(f"<h1 id={n}><div>" for n in range(3000)) + "<a href=/0></a><iframe src=/1>",
+    ],
+    ids=["also in a template", "shadow roots", "nested links", "nested headings"],
+)
+def test_a_flattened_page_loses_no_link(rest):
+    page = read("<div>" * 3000 + rest)
+    count = max(rest.count("text"), 2)
+    assert (page.links, page.cut) == ([f"http://a.test/{n}" for n in range(count)], None)
