@@ -21,6 +21,7 @@ from crawlarr.fetch.transport import Request, Response, Transport
 from crawlarr.model.enums import Problem
 from crawlarr.model.warnings import Warnings
 from crawlarr.web import urls
+from crawlarr.web.scope import Scope
 
 log = structlog.get_logger()
 
@@ -63,7 +64,8 @@ class _Connections:
 class Client:
     """Sends requests through a transport, politely."""
 
-    def __init__(self, site: Site, transport: Transport, paces: Paces) -> None:
+    def __init__(self, site: Site, scope: Scope, transport: Transport, paces: Paces) -> None:
+        self._scope = scope
         self._site, self._transport, self._paces = site, transport, paces
         self.requests = self.bytes = 0
         self._connections = _Connections(site)
@@ -119,8 +121,8 @@ class Client:
         name = urls.split(request.url).host
         host = self._host(name)
         async with host.slots:
-            if not await self._take_turn(name, host):
-                return Response(request.url, problem=Problem.NOT_TRIED, error="not tried")
+            if refused := await self._take_turn(request.url, host):
+                return refused
             try:
                 started = time.monotonic()
                 if request.for_script:
@@ -140,22 +142,27 @@ class Client:
             await asyncio.sleep(0)  # let the next request leave before this body is parsed
         return response
 
-    async def _take_turn(self, name: str, host: _Host) -> bool:
-        """True with a connection in hand; False when the host was given up."""
+    async def _take_turn(self, url: str, host: _Host) -> Response | None:
+        """None with a connection in hand; else what stands in for the answer."""
+        parts = urls.split(url)
         async with host.line:
             while not host.health.given_up:
                 await self._connections.acquire()
                 wait = _COARSE_TIMER
                 try:
-                    wait = await self._paces.claim(name, host.health.gap)
+                    wait = await self._paces.claim(parts.host, host.health.gap)
                 finally:
                     if wait:
                         self._connections.release()
                 if not wait:
-                    return True
+                    return None
+                # Only another site's gap is longer than both of these.
+                is_endless = wait > max(host.health.gap, limits.RETRY_AFTER_SECONDS) + 1
+                if is_endless and not self._scope.has_pages_at(parts):
+                    return Response(url, problem=Problem.THROTTLED, error=failures.CRAWL_DELAY)
                 # In steps, to notice when the host is given up.
                 await asyncio.sleep(min(max(wait, _COARSE_TIMER), 1))
-        return False
+        return Response(url, problem=Problem.NOT_TRIED, error="not tried")
 
     async def give_second_chance(self) -> None:
         healths = [host.health for host in self._hosts.values()]

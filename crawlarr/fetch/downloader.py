@@ -75,7 +75,7 @@ class Downloader:
     async def check_external(self, _: UrlId, url: str, retries: int | None = None) -> Answer | None:
         """Only where it ends, without its body. None when it may not be requested."""
         request = Request(url, Want.NO_BODY)
-        response = await self._client.follow(request, self._origins.refusal, retries)
+        response = await self._client.follow(request, self._origins.refusal_of_link, retries)
         if response.problem in (Problem.FORBIDDEN, Problem.PRIVATE):
             return None
         if response.is_success:

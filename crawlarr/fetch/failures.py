@@ -17,6 +17,7 @@ from crawlarr.fetch.lookups import PrivateAddressError
 from crawlarr.model.enums import Problem
 
 PRIVATE = "a private address"
+CRAWL_DELAY = "its host's Crawl-delay is too long to wait for"
 ADMIT = (
     "The site's owner can admit Crawlarr with a firewall rule for this machine's address, "
     "its userAgent, or a secret header that you set under `headers`"

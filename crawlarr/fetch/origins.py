@@ -1,6 +1,7 @@
 """What each origin allows: its robots.txt, read once per run, and whether it is private."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from crawlarr.model.warnings import Warnings
 from crawlarr.web import urls
 from crawlarr.web.codings import Decoded
 from crawlarr.web.robots import FORBIDDEN, Robots, parse_robots
+from crawlarr.web.scope import Scope
 
 _LONG_CRAWL_DELAY = 10
 
@@ -35,14 +37,11 @@ class Origins:
     """The origins that a crawl has met."""
 
     def __init__(
-        self, site: Site, client: Client, transport: Transport, warnings: Warnings
+        self, site: Site, scope: Scope, client: Client, transport: Transport, warnings: Warnings
     ) -> None:
-        self._site, self._client, self._transport, self._warnings = (
-            site,
-            client,
-            transport,
-            warnings,
-        )
+        self._site, self._scope, self._client = site, scope, client
+        self._transport, self._warnings = transport, warnings
+        self._links_checked: Counter[str] = Counter()  # by origin
         self._known: dict[str, Origin] = {}
         self._reading: dict[str, asyncio.Lock] = {}
 
@@ -91,7 +90,33 @@ class Origins:
             )
         if not origin.allows(parts.target):
             return Response(url, problem=Problem.FORBIDDEN, error=FORBIDDEN)
+        if self._external_delay(parts, origin) > limits.EXTERNAL_CRAWL_DELAY_SECONDS:
+            return self._not_waited_for(url, origin)
         return None
+
+    async def refusal_of_link(self, url: str) -> Response | None:
+        """The same for an external link, of which a host with a Crawl-delay gets only so many."""
+        if refused := await self.refusal(url):
+            return refused
+        parts = urls.split(url)
+        origin = await self.get(parts.origin)
+        if delay := self._external_delay(parts, origin):
+            self._links_checked[parts.origin] += 1
+            if delay * self._links_checked[parts.origin] > limits.EXTERNAL_WAIT_SECONDS:
+                return self._not_waited_for(url, origin)
+        return None
+
+    def _external_delay(self, url: urls.Parts, origin: Origin) -> float:
+        """The Crawl-delay of another site, if it slows this one's crawl; else 0."""
+        delay = origin.robots.crawl_delay
+        return delay if delay > self._site.delay and not self._scope.has_pages_at(url) else 0
+
+    def _not_waited_for(self, url: str, origin: Origin) -> Response:
+        self._warnings.add(
+            f"{urls.split(url).origin}/robots.txt asks for a Crawl-delay of "
+            f"{show_duration(origin.robots.crawl_delay)}, so links to it are left unverified."
+        )
+        return Response(url, problem=Problem.THROTTLED, error=failures.CRAWL_DELAY)
 
     async def _examine(self, origin: str, retries: int | None = None) -> Origin:
         parts = urls.split(origin + "/")
@@ -100,9 +125,11 @@ class Origins:
         if not self._site.robots:
             return Origin()
         found = await self.read_robots(origin, retries)
+        if self._external_delay(parts, found) > limits.EXTERNAL_CRAWL_DELAY_SECONDS:
+            return found  # nothing more is asked of it
         delay = found.robots.crawl_delay
         self._client.slow_to(parts.host, delay)
-        if delay > _LONG_CRAWL_DELAY:
+        if delay > _LONG_CRAWL_DELAY and self._scope.has_pages_at(parts):
             self._warnings.add(
                 f"{origin}/robots.txt asks for a Crawl-delay of {show_duration(delay)}: "
                 f"every 1,000 pages there take {delay / 3.6:,.1f} hours."

@@ -31,8 +31,8 @@ class Session:
         fresh: bool,
     ) -> None:
         self.transport: Transport = HttpTransport(site, scope)
-        self.client = client = Client(site, self.transport, paces)
-        self.origins = origins = Origins(site, client, self.transport, warnings)
+        self.client = client = Client(site, scope, self.transport, paces)
+        self.origins = origins = Origins(site, scope, client, self.transport, warnings)
         is_upgrade = store.contents.any_without_text(store.published_id)
         parsers = ParserPool(site.read_options._replace(with_text_hash=is_upgrade), warnings)
         reader: PageReader = ServedReader(parsers)

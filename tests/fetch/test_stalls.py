@@ -9,11 +9,14 @@ import threading
 import pytest
 import uvloop
 from loopback import page, robots
+from project import run_in_process
 
 from crawlarr.config.loader import Sources, load
 from crawlarr.errors import CrawlarrError
 from crawlarr.fetch.http import HttpTransport
+from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.fetch.transport import Request, Want
+from crawlarr.run import Control, Custody, run_site
 from crawlarr.store.database import explaining_errors
 from crawlarr.web.scope import Scope
 
@@ -100,3 +103,40 @@ def test_running_out_of_files_is_not_blamed_on_the_databases_owner(tmp_path):
 
     with pytest.raises(CrawlarrError, match="ulimit -n"), explaining_errors(path):
         connect()
+
+
+def test_links_to_a_host_with_a_long_crawl_delay_are_left_unverified(project, site):
+    links = ["http://slow.test/a", "http://slow.test/b", "http://moved.test/"]
+    routes = {
+        SHOP: page(*links),
+        "http://slow.test/robots.txt": robots("User-agent: *\nCrawl-delay: 86400"),
+        "http://moved.test/": page(status=301, headers={"Location": links[0]}),
+    }
+    said = project.run(routes, baseUrl=SHOP, checkExternal=True)
+    assert project.column("Verdict", "broken.csv") == dict.fromkeys(links, "unverified")
+    assert not site.asked.keys() & links[:2]
+    assert "slow.test/robots.txt asks for a Crawl-delay" in said
+    assert "1,000 pages" not in said
+
+
+def test_a_short_crawl_delay_is_waited_for_only_so_long(project, site, monkeypatch):
+    links = [f"http://slow.test/{n}" for n in range(9)]
+    site.routes |= {
+        SHOP: page(*links),
+        "http://slow.test/robots.txt": robots("User-agent: *\nCrawl-delay: 0.01"),
+        "http://slow.test/*": page(),
+    }
+    monkeypatch.setattr("crawlarr.limits.EXTERNAL_WAIT_SECONDS", 0.045)
+    run_in_process(project, baseUrl=SHOP, checkExternal=True)
+    assert len(site.asked.keys() & links) == 4
+    assert len(project.rows("broken.csv")) == 5
+
+
+def test_a_host_that_another_site_waits_for_is_not_waited_for(project, site):
+    site.routes |= {SHOP: page("http://slow.test/a")}
+    project.configure(baseUrl=SHOP, checkExternal=True)
+    shop = load(Sources(project.folder / "config.yaml", environment={})).sites[0]
+    paces = LocalPaces(lambda: 0)
+    asyncio.run(paces.claim("slow.test", 86400))
+    assert run_site(Custody(shop), Control(paces=paces)).state == "published"
+    assert project.column("Verdict", "broken.csv") == {"http://slow.test/a": "unverified"}
