@@ -3,12 +3,15 @@
 import asyncio
 import os
 import pickle
+import re
+import signal
 import socket
 import subprocess
 import sys
 import time
 from collections import Counter, deque
 from contextlib import suppress
+from typing import NamedTuple
 
 from crawlarr import limits
 from crawlarr.extract import worker as parse_worker
@@ -19,10 +22,14 @@ from crawlarr.model.warnings import Warnings
 from crawlarr.web.codings import Decoded
 
 _INLINE_BYTES = 256 * 1024  # a larger page could stall the requests in flight
-_BUSY_SHARE, _BUSY_SECONDS = 0.3, 0.1
+# libxml2 can take time by the square of a page's tags, and of one tag's attributes.
+_INLINE_TAGS = 4_000
+_LONG_TAG = re.compile(rb"<[^>]{16384}")
+_BUSY_SHARE, _BUSY_SECONDS, _BUSY_BACKLOG_BYTES = 0.3, 0.1, limits.MB
 _MOST_WORKERS = 4  # more than the loop can feed
 _BACKLOG_BYTES = 24 * limits.MB
 _MOST_FAILURES = 3
+_MOST_DEATHS = 3  # of workers over one page
 # Left alone, glibc returns a tree's memory after each page, and must fault it in for the next.
 _MALLOC = {
     "MALLOC_TRIM_THRESHOLD_": str(16 * limits.MB),
@@ -33,6 +40,17 @@ _Result = Page | str | SelectorError  # text says why there is no page
 
 class UnreadablePageError(Exception):
     """The page could not be parsed at all."""
+
+    def __init__(self, cause: str, may_pass: bool = False) -> None:
+        super().__init__(f"could not be parsed ({cause})")
+        self.may_pass = may_pass
+
+
+class _Death(NamedTuple):
+    """A worker ended over a page."""
+
+    selector: str | None
+    by_own_timer: bool  # else it crashed or was killed, which the page may not have caused
 
 
 class _NotItsFaultError(Exception):
@@ -49,7 +67,7 @@ class _Worker:
         writer: asyncio.StreamWriter,
     ) -> None:
         self._process, self._reader, self._writer = process, reader, writer
-        self._waiting: deque[asyncio.Future[_Result]] = deque()
+        self._waiting: deque[asyncio.Future[_Result | _Death]] = deque()
         self._listener = asyncio.create_task(self._listen())
         self.load = 0
 
@@ -73,8 +91,8 @@ class _Worker:
     def alive(self) -> bool:
         return not self._listener.done()
 
-    async def read(self, document: Document, options: ReadOptions, size: int) -> _Result:
-        result: asyncio.Future[_Result] = asyncio.get_running_loop().create_future()
+    async def read(self, document: Document, options: ReadOptions, size: int) -> _Result | _Death:
+        result: asyncio.Future[_Result | _Death] = asyncio.get_running_loop().create_future()
         self._waiting.append(result)
         with suppress(OSError, RuntimeError):  # the listener will see that it died
             self._writer.write(pickle.dumps((document, options)))
@@ -94,10 +112,11 @@ class _Worker:
                     selector = message.selector
                 elif not (result := self._waiting.popleft()).done():
                     result.set_result(message)
-        cause = f"it took over {limits.PARSE_SECONDS} s, or too much memory"
+        self._process.kill()  # one that is dying keeps its own cause
+        death = _Death(selector, -self._process.wait() in (signal.SIGALRM, signal.SIGVTALRM))
         for number, result in enumerate(self._waiting):
             if not result.done() and number == 0:
-                result.set_result(SelectorError(selector) if selector else cause)
+                result.set_result(death)
             elif not result.done():
                 result.set_exception(_NotItsFaultError())
 
@@ -144,7 +163,7 @@ class ParserPool:
                 failed.add(self._note_failure(result.args[0], document.url))
             result = await self._read_elsewhere(document, failed)
         if isinstance(result, str):
-            raise UnreadablePageError(f"could not be parsed ({result})")
+            raise UnreadablePageError(result, may_pass=result == MemoryError.__name__)
         return result
 
     def _note_failure(self, selector: str, url: str) -> str:
@@ -159,8 +178,7 @@ class ParserPool:
 
     def _read_inline(self, document: Document) -> Page | str | None:
         started = time.monotonic()
-        decoded = Decoded(document.body, document.codings, _INLINE_BYTES)
-        if sum(map(len, decoded)) and decoded.too_large:
+        if not _is_surely_quick(document):
             return None
         try:
             return read_page(document, self._options)
@@ -176,13 +194,30 @@ class ParserPool:
     async def _read_elsewhere(self, document: Document, failed: set[str]) -> _Result:
         size = sum(map(len, document.body)) + 4096
         self._backlog += size
+        self._busy |= self._cores > 1 and self._backlog - size > _BUSY_BACKLOG_BYTES
         try:
-            while True:
-                with suppress(_NotItsFaultError):
-                    return await (await self._worker()).read(document, self._without(failed), size)
+            for _ in range(_MOST_DEATHS):
+                result = await self._ask_worker(document, failed, size)
+                if not isinstance(result, _Death):
+                    return result
+                if result.by_own_timer:
+                    break
         finally:
             self._backlog -= size
             self._has_room.set()
+        assert isinstance(result, _Death)
+        if result.selector:
+            return SelectorError(result.selector)
+        if result.by_own_timer:
+            raise UnreadablePageError(f"it took over {limits.PARSE_SECONDS} s")
+        raise UnreadablePageError("its worker kept dying, perhaps out of memory", may_pass=True)
+
+    async def _ask_worker(
+        self, document: Document, failed: set[str], size: int
+    ) -> _Result | _Death:
+        while True:
+            with suppress(_NotItsFaultError):
+                return await (await self._worker()).read(document, self._without(failed), size)
 
     def _without(self, failed: set[str]) -> ReadOptions:
         if not self._failures:
@@ -198,3 +233,10 @@ class ParserPool:
             while len(self._workers) < (self._cores if self._busy else 1):
                 self._workers.append(await _Worker.start())
             return min(self._workers, key=lambda worker: worker.load)
+
+
+def _is_surely_quick(document: Document) -> bool:
+    """Nothing can interrupt the parsing of a page on the event loop."""
+    decoded = Decoded(document.body, document.codings, _INLINE_BYTES)
+    body = b"".join(decoded)
+    return not (decoded.too_large or body.count(b"<") > _INLINE_TAGS or _LONG_TAG.search(body))

@@ -17,6 +17,7 @@ from crawlarr.fetch.reading import PageReader, Reading
 from crawlarr.fetch.transport import Request, Response, Want, http_time
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import Answer, Cached, ContentId, UrlId
+from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import media, urls
 
@@ -34,11 +35,12 @@ class Downloader:
         parsers: ParserPool,
         reader: PageReader,
         store: Workspace,
+        warnings: Warnings,
         fresh: bool,
     ) -> None:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
-        self._cleaner = site.cleaner
+        self._cleaner, self._warnings = site.cleaner, warnings
         self._settings_hash = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
         self.not_modified = 0
@@ -171,7 +173,7 @@ class Downloader:
                 try:
                     reading = await self._reader.read(response, document)
                 except UnreadablePageError as error:
-                    return _live(response, cached)._replace(error=str(error), partial=True)
+                    return self._unreadable(response, error)
                 flaws.add(reading, self._site.max_page_size)
                 # A selector that was left out may work next time.
                 flaws.is_repeatable &= self._versions.items() <= reading.page.versions.items()
@@ -184,6 +186,15 @@ class Downloader:
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
         self._store.cache.save(url_id, cached)
         return answer._replace(error=flaws.error, partial=flaws.is_partial, again=flaws.again)
+
+    def _unreadable(self, response: Response, error: UnreadablePageError) -> Answer:
+        """Unverified, so that its last links stand in and the guard counts it."""
+        self._warnings.add(
+            f"{response.url} {error}, so pages that only it links to may be missing."
+        )
+        return Answer(
+            Verdict.UNVERIFIED, response.status, Problem.UNUSABLE, str(error), again=error.may_pass
+        )
 
 
 class _Flaws:

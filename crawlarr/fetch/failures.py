@@ -95,6 +95,8 @@ def next_step(problem: Problem | None, status: int | None) -> str:
             return "Check the path in baseUrl"
         case None | Problem.STATUS, 407:
             return "Give the proxy's user and password in `proxy`"
+        case Problem.UNUSABLE, 200:
+            return "Check the page's HTML, and that this machine has memory to spare"
         case _, 429:
             return "Raise `delay`, and run again later"
         case _, None:

@@ -40,7 +40,7 @@ class Session:
             loader, cookies = Loader(client, origins), self.transport.cookies
             reader = RenderingReader(site, reader, loader, scope, cookies, warnings)
         self._reader = reader
-        self.downloader = Downloader(site, client, origins, parsers, reader, store, fresh)
+        self.downloader = Downloader(site, client, origins, parsers, reader, store, warnings, fresh)
 
     async def __aenter__(self) -> Self:
         await self.transport.open()
