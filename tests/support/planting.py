@@ -71,7 +71,7 @@ def plant(html, content, kind, random):
     # A word that the page already has is harder to tell from an echo than a new one.
     choices = {each for _, text, _ in texts for each in WORD.findall(text)} | {"other", "further"}
     new = random.choice(sorted((set("0123456789") if pattern is DIGIT else choices) - {found[0]}))
-    lead = re.search(r"\w{0,20}$", found.string[: found.start()])[0]
+    lead = re.search(r"\w{0,20}\Z", found.string[: found.start()])[0]
     tail = re.match(r"\w{0,20}", found.string[found.end() :])[0]
     edited = html[: offset + found.start()] + new + html[offset + found.end() :]
     return edited, Planted(kind, lead + found[0] + tail, lead + new + tail)
