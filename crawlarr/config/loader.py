@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import yaml
 from pydantic import ValidationError
 
-from crawlarr.config import extras, values
+from crawlarr.config import extras, receivers, values
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.models import Auth, Model, Process, Site, Trait
 from crawlarr.errors import UsageError
@@ -108,7 +108,8 @@ class _Loader:
                 f"there is no config.yaml in {Path.cwd()}. {how_to_get_one(Path.cwd())}"
             )
         process = self._build(Process, shared | overrides)
-        sites = [site for layer in layers if (site := self._site(layer, process))]
+        sites = [site for layer in layers if (site := self._site(layer, shared, process))]
+        self._warnings += receivers.shared_heartbeats(sites)
         if process:
             self._need_extras(shared | overrides, extras.missing_for_process(process))
         if self._faults or process is None:
@@ -246,11 +247,13 @@ class _Loader:
         for key, problem in missing:
             self._fault(layer[key].origin, problem)
 
-    def _site(self, layer: _Layer, process: Process | None) -> Site | None:
+    def _site(self, layer: _Layer, shared: _Layer, process: Process | None) -> Site | None:
         if "outputDir" not in layer or layer["outputDir"].value is None:
             layer = layer | {"outputDir": _Given(self._beside_file("output"), ("outputDir",))}
         if (site := self._build(Site, layer)) is None:
             return None
+        if "name" in layer and "notify" in shared:
+            site = self._with_shared_receivers(site, layer | {"notify": shared["notify"]})
         crawls_here = self._sources.is_worker or not (process and process.broker)
         self._need_extras(layer, extras.missing_for_site(site, crawls_here))
         if 0 < site.delay < 0.001:
@@ -259,6 +262,16 @@ class _Loader:
                 f"if seconds were meant, write {site.delay * 1000:g}s"
             )
         return _settled(site)
+
+    def _with_shared_receivers(self, site: Site, inheriting: _Layer) -> Site:
+        """A site's `notify` that names no receiver is laid over the top level's."""
+        own = site.notify
+        if own is None or own.model_fields_set & {"webhook", "apprise"}:
+            return site
+        if not ((top := self._build(Site, inheriting)) and top.notify):
+            return site
+        given = {name: getattr(own, name) for name in own.model_fields_set}
+        return site.model_copy(update={"notify": top.notify.model_copy(update=given)})
 
     def _report(self, layer: _Layer, location: Location, kind: str, message: str) -> None:
         key = str(location[0])

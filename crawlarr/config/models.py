@@ -117,6 +117,16 @@ class Notify(Model):
         _Read(values.listed),
         _schema(_choices(_EVENTS)),
     ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
+    after_failures: PositiveCount = Field(
+        1, description="Failed runs in a row before `failed` is sent."
+    )
+    verify_tls: Flag = Field(
+        True, description="false accepts any certificate of a receiver or the heartbeat."
+    )
+
+    @property
+    def has_receivers(self) -> bool:
+        return bool(self.webhook or self.apprise)
 
 
 class Mute(Model):
@@ -313,7 +323,7 @@ class Site(Model):
     keep_runs: PositiveCount = Field(30, description="Published runs kept in the history.")
     heartbeat_url: SecretUrl = Field(
         None,
-        description="Pinged after each run, with /fail added on failure.",
+        description="Pinged after each run, as Healthchecks or Uptime Kuma expects.",
         examples=["https://checks.example.com/ping/${CHECK_ID}"],
     )
 
@@ -398,6 +408,10 @@ class Site(Model):
     @property
     def state_path(self) -> Path:
         return self.state_dir or self.output_dir / ".crawlarr"
+
+    @property
+    def verifies_receivers(self) -> bool:
+        return self.notify is None or self.notify.verify_tls
 
     @property
     def timetable(self) -> schedules.Schedule:
