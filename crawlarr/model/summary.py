@@ -49,6 +49,7 @@ class Highlight(Example):
     """A line of a message. It stands for `rows` rows that have one cause."""
 
     rows: int = 1
+    linked_from: str = ""  # for a broken link, a page that has it
 
 
 class RunHeader(JsonModel):

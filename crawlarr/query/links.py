@@ -83,6 +83,16 @@ class BrokenLinks:
         sql = f"SELECT {url_of('t.url')} FROM trouble t WHERE verdict = ?"
         return self._db.column(sql, (verdict,))
 
+    def page_with(self, url: str) -> str:
+        """A page that links to this URL in trouble, or to a redirect that ends there."""
+        sql = (
+            "WITH RECURSIVE leading(url) AS (SELECT id FROM urls WHERE url = ?"
+            " UNION SELECT t.url FROM trouble t JOIN state s USING (url)"
+            " JOIN leading l ON s.target = l.url)"
+            f" SELECT min({url_of('page')}) FROM broken WHERE url IN leading"
+        )
+        return self._db.value(sql, (url,)) or ""
+
     def count(self, verdict: Verdict) -> int:
         return int(self._db.value("SELECT count(*) FROM trouble WHERE verdict = ?", (verdict,)))
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlarr.config.models import Site
+from crawlarr.history.kinds import gone, newly_broken
 from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
-from crawlarr.query.changes import ChangeRow
+from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted
 
@@ -62,10 +63,7 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
             for kind in changes
         },
         highlights={
-            kind: [
-                Highlight(**_cells(fold.row), rows=fold.rows)
-                for fold in snapshot.changes.folded(kind, EXAMPLES)
-            ]
+            kind: [_highlight(snapshot, fold) for fold in snapshot.changes.folded(kind, EXAMPLES)]
             for kind in changes
         },
         happened=happened,
@@ -74,6 +72,12 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
         compared_with=snapshot.compared_with.id if snapshot.compared_with else None,
         state=RunState.PUBLISHED,
     )
+
+
+def _highlight(snapshot: Snapshot, fold: Fold) -> Highlight:
+    is_broken = fold.row.kind in (gone.id, newly_broken.id)
+    linked_from = snapshot.broken_links.page_with(fold.row.url) if is_broken else ""
+    return Highlight(**_cells(fold.row), rows=fold.rows, linked_from=linked_from)
 
 
 def _cells(row: ChangeRow) -> dict[str, Any]:
