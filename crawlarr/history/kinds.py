@@ -48,6 +48,10 @@ class ChangeKind:
     def noun(self, count: int) -> str:
         return self.nouns[count != 1]
 
+    def amount(self, count: int) -> str:
+        """Such as `3 pages gone` or `1 title`."""
+        return f"{count:,} {self.noun(count)}"
+
 
 KINDS: dict[str, ChangeKind] = {}
 _PERMANENT = (301, 308)

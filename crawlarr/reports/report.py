@@ -20,7 +20,6 @@ from crawlarr.model.summary import Summary
 from crawlarr.query.audit import ROWS, Audit
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
-from crawlarr.reports.wording import amount
 from crawlarr.text import counted, iso
 from crawlarr.web import media, urls
 
@@ -101,7 +100,7 @@ def _verdict(summary: Summary, broken_links: int) -> tuple[str, str]:
         f"{counted(counts.unverified, 'URL')} unverified": counts.unverified,
     }
     troubles |= {
-        amount(kind, count): count
+        kinds.KINDS[kind].amount(count): count
         for kind, count in summary.changes.items()
         if kinds.KINDS[kind].is_alarm and kind not in _COUNTED_ANYWAY
     }

@@ -1,5 +1,6 @@
 """An attempt holds the site's lock, ends in an Outcome whatever happens, and keeps status.json."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,20 +23,24 @@ from crawlarr.run.outcome import INTERRUPTED, Outcome
 from crawlarr.run.progress import telling_progress
 from crawlarr.run.publishing import judge_and_publish, publish_held
 from crawlarr.store.database import Database, explaining_errors
+from crawlarr.store.outbox import Outbox
 from crawlarr.store.pruning import prune
 from crawlarr.store.runs import Runs
 
 log = structlog.get_logger()
 
 
-def run_site(custody: Custody, control: Control) -> Outcome:
+Post = Callable[[Site, Outcome], bool]  # takes over a judged run's message, and says if it is safe
+
+
+def run_site(custody: Custody, control: Control, post: Post | None = None) -> Outcome:
     site = custody.site
     try:
         with custody.hold():
             status = _started(site)
             status.save(site.output_dir, custody.scratch)
             with telling_progress(custody, status, control.monitor):
-                outcome = _attempt(custody, control)
+                outcome = _attempt(custody, control, post)
             return _conclude(custody, status, outcome)
     except BusyError as error:
         return Outcome.of_error(error)
@@ -68,9 +73,9 @@ def accept_held(custody: Custody) -> Outcome | None:
     return outcome
 
 
-def _attempt(custody: Custody, control: Control) -> Outcome:
+def _attempt(custody: Custody, control: Control, post: Post | None) -> Outcome:
     try:
-        return Outcome.of_summary(_run(custody, control))
+        return Outcome.of_summary(_run(custody, control, post))
     except StoppedError:
         return INTERRUPTED
     except CrawlarrError as error:
@@ -83,20 +88,35 @@ def _attempt(custody: Custody, control: Control) -> Outcome:
         return Outcome(RunState.FAILED, 1, f"a fault in Crawlarr itself ({type(error).__name__})")
 
 
-def _run(custody: Custody, control: Control) -> Summary:
+def _run(custody: Custody, control: Control, post: Post | None) -> Summary:
     def should_stop() -> bool:
         control.monitor.show_life()
         return control.stop.is_set()
 
     with custody.database() as db:
+        _empty_outbox(db, custody.site, post)  # a run may have been killed before it could
         db.watch(should_stop)
         run, stats = crawl_and_record(db, custody.site, control)
         summary = judge_and_publish(db, custody, run, stats)
+        _empty_outbox(db, custody.site, post)
         _prune(db, custody.site)
     for warning in summary.warnings:
         if warning not in stats.warnings:  # those were logged as they came
             log.warning(warning)
     return summary
+
+
+def _empty_outbox(db: Database, site: Site, post: Post | None) -> None:
+    """A run that stays in it is posted again by the next, so a failure is only a warning."""
+    outbox = Outbox(db)
+    try:
+        with explaining_errors(db.path):
+            for summary in outbox.waiting():
+                if post is None or post(site, Outcome.of_summary(summary)):
+                    outbox.remove(summary.run)
+            db.commit()
+    except CrawlarrError as error:
+        log.warning(f"a message may be sent twice: {error}")
 
 
 def _prune(db: Database, site: Site) -> None:

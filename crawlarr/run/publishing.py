@@ -15,6 +15,7 @@ from crawlarr.reports.summary import CrawlStats, summarise
 from crawlarr.run.custody import Custody
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
+from crawlarr.store.outbox import Outbox
 from crawlarr.store.runs import Run, Runs
 
 
@@ -52,5 +53,9 @@ def _install(
         Runs(db).finish(
             summary, judgement.loss.fingerprint, judgement.streak, judgement.streak_since
         )
+        if summary.accepted:
+            Outbox(db).remove(summary.run)  # whoever accepts a run has seen it
+        else:
+            Outbox(db).add(summary.run)
         with staging.installing(judgement.is_held):
             custody.commit(db)

@@ -15,7 +15,7 @@ from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.model.enums import RunState
 from crawlarr.reports import folder
 from crawlarr.run import Control
-from crawlarr.service import systemd
+from crawlarr.service import messages, systemd
 from crawlarr.service.backend import backend_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
 from crawlarr.service.jobs import Job
@@ -43,6 +43,7 @@ class Daemon:
         self._backend.check_flags(sources)
         self._entries: dict[str, Entry] = {}
         self._jobs: dict[str, Job] = {}
+        self._courier = messages.Courier(signals.stop)
         self._endpoints: Endpoints | None = None
         self._beat, self._told = time.monotonic(), ""
 
@@ -55,6 +56,7 @@ class Daemon:
             self._collect()
             self._reload_if_edited()
             self._start_due()
+            self._courier.tend(entry.site for entry in self._entries.values())
             self._report()
             waiting = (e.due for label, e in self._entries.items() if label not in self._jobs)
             soonest = min(waiting, default=float("inf")) - clock.now()
@@ -114,13 +116,16 @@ class Daemon:
         if not (edited or self._signals.hung_up):
             return
         self._signals.hung_up, self._loaded = False, self._seen
+        self._courier.hurry()
         try:
             config = load(self._sources)
             self._adopt(config)
         except CrawlarrError as error:
-            self._config_ok = False
             for fault in str(error).splitlines():
                 log.error(f"the last good config stays: {fault}")
+            if self._config_ok:
+                messages.post_bad_edit([e.site for e in self._entries.values()], str(error))
+            self._config_ok = False
             return
         self._config_ok = True
         logs.configure(config.process.log_format)

@@ -59,7 +59,7 @@ class StoredSites:
 
     def accept(self) -> Iterator[tuple[Site, "Outcome"]]:
         """Publish each run that is held back."""
-        from crawlarr.service.notify import mark_announced
+        from crawlarr.service.messages import Spool
 
         for site in self.sites:
             status = read_status(site.output_dir)
@@ -67,7 +67,7 @@ class StoredSites:
             if (is_held or (site.output_dir / HELD).is_dir()) and (
                 outcome := self._backend.accept(site)
             ):
-                mark_announced(site, outcome.state)
+                Spool(site).mark_announced(outcome.state)
                 yield site, outcome
 
 

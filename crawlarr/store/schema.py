@@ -115,6 +115,8 @@ UPDATE sitemaps SET problem = CASE
     WHEN error = 'is in no sitemap format' THEN 'noSitemap'
     ELSE 'unreadable' END WHERE error IS NOT NULL;
 ALTER TABLE runs ADD COLUMN streak_since REAL;
+-- The runs whose message is yet to be posted.
+CREATE TABLE outbox (run INTEGER PRIMARY KEY);
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 

@@ -52,7 +52,7 @@ def test_a_failed_delivery_is_retried_and_logged_and_fails_nothing(project, rece
     receiver.routes["/*"] = page()
     receiver.forget()
     project.run(exit=1)
-    assert [message["events"] for message in messages(receiver)] == [["failed"]]
+    assert [message["events"] for message in messages(receiver)] == [["added"], ["failed"]]
 
 
 def test_notify_test_reaches_the_webhook_and_apprise(project, receiver):

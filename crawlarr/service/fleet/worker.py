@@ -15,7 +15,7 @@ from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError, UsageError
 from crawlarr.model.enums import RunState
 from crawlarr.run import Control, Outcome, run_site
-from crawlarr.service import notify, systemd
+from crawlarr.service import messages, systemd
 from crawlarr.service.fleet.broker import (
     ACTOR,
     QUEUE,
@@ -140,11 +140,12 @@ class Worker:
 
     def _run_and_tell(self, ticket: Ticket, custody: SharedCustody, control: Control) -> Outcome:
         """If it dies over the messages, the next worker sends them without a second run."""
-        site, outcome = custody.site, ticket.outcome or run_site(custody, control)
+        site = custody.site
+        outcome = ticket.outcome or run_site(custody, control, messages.post_run)
         if outcome.state is not RunState.INTERRUPTED:
             with suppress(RedisError):
                 self._broker.note_outcome(site.label, ticket.id, outcome)
-        notify.announce(site, outcome, control.stop)
+        messages.announce(site, outcome, control.stop)
         return outcome
 
     def _site(self, label: str) -> Site | None:

@@ -1,4 +1,4 @@
-"""Changes in words, for messages and the terminal."""
+"""One change as a line of a message."""
 
 from crawlarr.history.kinds import KINDS, described, field, retitled, template, third_party
 from crawlarr.history.text import words
@@ -9,17 +9,12 @@ _WHOLE_VALUES = (retitled.id, described.id, field.id)
 _LONGEST_WHOLE = 120
 
 
-def amount(kind: str, count: int) -> str:
-    """Such as `3 pages gone` or `1 title`."""
-    return f"{count:,} {KINDS[kind].noun(count)}"
-
-
 def line(kind: str, change: Highlight) -> str:
     many = change.pages > 1
     where = f"{counted(change.pages, 'page')}, such as {change.url}" if many else change.url
     if kind == third_party.id:
         return f"{change.after} ({change.detail}) on {where}"
-    subject = where if change.rows == 1 else amount(kind, change.rows)
+    subject = where if change.rows == 1 else KINDS[kind].amount(change.rows)
     if change.detail and kind != template.id:  # whose detail is its pages
         subject += f" ({change.detail})"
     if KINDS[kind].has_words:
@@ -27,6 +22,8 @@ def line(kind: str, change: Highlight) -> str:
     else:
         said = "" if change.after == "200" else change.after
     example = f" (such as {change.url})" if change.rows > 1 else ""
+    if change.linked_from:
+        example += f", linked from {change.linked_from}"
     return f"{subject}: {said}{example}" if said else subject + example
 
 

@@ -1,0 +1,109 @@
+"""Put a letter into words, the worst news first."""
+
+from collections.abc import Iterator
+
+from crawlarr import clock
+from crawlarr.config.models import Site
+from crawlarr.history.kinds import KINDS, ChangeKind, Tone, template, worst_first
+from crawlarr.model.enums import RunState
+from crawlarr.model.summary import Summary
+from crawlarr.reports.folder import HELD
+from crawlarr.service.messages.layout import Digest, Mood, Section, cut
+from crawlarr.service.messages.letter import BAD_CONFIG, RECOVERED, SCOPE, TEST, Letter
+from crawlarr.service.messages.markup import inert
+from crawlarr.service.messages.wording import line
+from crawlarr.text import counted, iso
+
+_REPORT = "report.html"
+_LATE_SECONDS = 600
+_LONGEST_LINE = 700
+_STATES: dict[str, tuple[str, Mood]] = {
+    RunState.FAILED: ("the run failed", Mood.FAILURE),
+    RunState.HELD: ("a run was held back", Mood.WARNING),
+    BAD_CONFIG: ("an edit of the config was refused", Mood.FAILURE),
+    TEST: ("test", Mood.INFO),
+}
+_MOODS = {Tone.BAD: Mood.FAILURE, Tone.WARN: Mood.WARNING}
+
+
+def compose(site: Site, letter: Letter) -> Digest:
+    headlines = list(_headlines(letter))
+    subject = "Crawlarr" if letter.state == BAD_CONFIG else f"Crawlarr, {site.label}"
+    return Digest(
+        title=inert(f"{subject}: {', '.join(words for words, _ in headlines)}"),
+        mood=min((mood for _, mood in headlines), key=list(Mood).index),
+        lead="\n".join(map(inert, _lead(letter))),
+        sections=list(_sections(letter.summary)) if letter.summary else [],
+        footer=list(_footer(site, letter)),
+    )
+
+
+def report_url(site: Site, letter: Letter) -> str | None:
+    """The published report, also for a held run: that one's own goes when the hold ends."""
+    return f"{site.public_url}{_REPORT}" if site.public_url and letter.summary else None
+
+
+def held_report_url(site: Site, letter: Letter) -> str | None:
+    is_held = letter.state == RunState.HELD
+    return f"{site.public_url}{HELD}/{_REPORT}" if site.public_url and is_held else None
+
+
+def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
+    if letter.state in _STATES or not (summary := letter.summary):
+        yield _STATES[letter.state]
+        return
+    news = [
+        (kind.amount(summary.changes[kind.id]), _MOODS.get(kind.tone, Mood.INFO))
+        for kind in _kinds(letter.events, summary)
+    ]
+    if SCOPE in letter.events:
+        news.append((f"new settings leave out {counted(summary.dropped, 'page')}", Mood.WARNING))
+    if summary.agreed_loss:
+        lost = counted(summary.agreed_loss, "page")
+        yield f"a held run published itself with {lost} lost", Mood.FAILURE
+    yield from sorted(news, key=lambda headline: list(Mood).index(headline[1]))
+    if RECOVERED in letter.events and not summary.agreed_loss:
+        yield "publishing again" if news else "back to normal", Mood.SUCCESS
+
+
+def _kinds(events: list[str], summary: Summary) -> list[ChangeKind]:
+    # A change of the template within the main text is an `edited` event too, but has no such row.
+    shown = {
+        event if event in summary.changes else template.id for event in events if event in KINDS
+    }
+    return [kind for kind in worst_first() if kind.id in shown]
+
+
+def _lead(letter: Letter) -> Iterator[str]:
+    if clock.now() - letter.written_at > _LATE_SECONDS:
+        yield f"This is from {iso(letter.written_at)}, and could not be delivered sooner."
+    yield from letter.message.split("\n") if letter.state == BAD_CONFIG else [letter.message]
+    if not (summary := letter.summary):
+        return
+    if summary.agreed_loss:
+        yield (
+            f"Several held runs in a row agreed on the loss of "
+            f"{counted(summary.agreed_loss, 'page')}, so it now counts as real."
+        )
+    if SCOPE in summary.happened:
+        yield (
+            f"An edit of the scope settings left out {counted(summary.dropped, 'page')}. "
+            "If that was not meant, undo it."
+        )
+
+
+def _sections(summary: Summary) -> Iterator[Section]:
+    for kind in worst_first():
+        if count := summary.changes.get(kind.id):
+            lines = [
+                (cut(inert(line(kind.id, change)), _LONGEST_LINE), change.rows)
+                for change in summary.highlights.get(kind.id, ())
+            ]
+            yield Section(kind.amount(count), count, lines)
+
+
+def _footer(site: Site, letter: Letter) -> Iterator[str]:
+    if report := report_url(site, letter):
+        yield f"Report: {report}"
+        if letter.state == RunState.HELD:
+            yield f"That is the published one. Until the hold ends, {HELD}/{_REPORT} is beside it."
