@@ -1,4 +1,5 @@
 import json
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from crawlarr.text import counted, iso, printable
 
 if TYPE_CHECKING:
     from crawlarr.service.fleet.overview import Overview
-    from crawlarr.service.stored import SiteStatus
+    from crawlarr.service.standing import SiteStatus
 
 
 def status(
@@ -27,22 +28,25 @@ def status(
 ) -> None:
     """Show the latest attempt of each site, and what a fleet is doing."""
     from crawlarr.config import values
-    from crawlarr.service.stored import StoredSites
+    from crawlarr.service.finding import reading_sources
+    from crawlarr.service.standing import Standing
 
     try:
         seconds = None if max_age is None else values.duration(zero=True)(max_age)
     except ValueError as error:
         raise UsageError(f"--max-age: {error}") from None
-    stored = StoredSites(config, output_dir, site)
-    statuses, fleet = stored.statuses(seconds)
+    standing = Standing(reading_sources(config, output_dir), site, seconds)
     if as_json:
-        each = [status.as_json() for status in statuses]
-        shown = {"sites": each} if stored.sites[0].name else each[0]
-        print(json.dumps(shown | {"fleet": fleet.as_json()} if fleet else shown, indent=2))
+        print(json.dumps(standing.as_json(), indent=2))
     else:
-        lines = [line for status in statuses for line in _lines(status)]
-        print("\n".join(map(printable, [*lines, *(_fleet_lines(fleet) if fleet else ())])))
-    if (check or max_age) and any(status.is_overdue for status in statuses):
+        for fault in standing.config_error.splitlines():
+            warning = f"warning: the daemon keeps its last good config: {fault}"
+            print(printable(warning), file=sys.stderr)
+        lines = [line for each in standing.sites for line in _lines(each)]
+        lines += _fleet_lines(standing.fleet) if standing.fleet else ()
+        lines += (f"Other results: crawlarr status -o {path}" for path in standing.other_results())
+        print("\n".join(map(printable, lines)))
+    if (check or max_age) and any(each.is_overdue for each in standing.sites):
         raise typer.Exit(1)
 
 
@@ -50,7 +54,7 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
     if not (latest := status.latest):
         yield f"{status.label}: never run"
         return
-    yield f"{latest.site}: {latest.state}, started {iso(latest.started_at.timestamp())}"
+    yield f"{status.label}: {latest.state}, started {iso(latest.started_at.timestamp())}"
     if latest.message:
         yield f"  {latest.message}"
     if latest.progress:
@@ -59,6 +63,8 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
     yield f"  Last success: {success}{' (overdue)' if status.is_overdue else ''}"
     if latest.is_from_the_future:
         yield "  That is in the future: the clock was wrong then, or is now. A new run mends it."
+    if status.next_run_at:
+        yield f"  Next run: {iso(status.next_run_at)}"
 
 
 def _fleet_lines(fleet: "Overview") -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Combine flags, environment and file into sites, or name every fault at once."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import yaml
 from pydantic import ValidationError
 
+from crawlarr import limits
 from crawlarr.config import extras, receivers, values
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.models import Auth, Model, Process, Site, Trait
@@ -19,6 +22,7 @@ from crawlarr.web import urls
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
 _HASH_HINT = "YAML reads from the # on as a comment; quote the selector, or put a space after the #"
+_OUTPUT_DIR = re.compile(r"""(?im)\boutput[-_]?dir["']?[ \t]*:[ \t]*["']?([^"'#,\r\n]+)""")
 _SITE_KEYS, _PROCESS_KEYS = Site.keys(), Process.keys()
 _SETTINGS = [key for key in [*_SITE_KEYS, *_PROCESS_KEYS] if key != "name"]
 
@@ -39,6 +43,18 @@ class Sources:
         if named := self.environment.get(f"{_PREFIX}CONFIG"):
             return Path(named)
         return next((path for path in map(Path, FILE_NAMES) if os.path.lexists(path)), None)
+
+    def likely_output_dirs(self) -> list[Path]:
+        """For when there is no config that loads."""
+        if given := self.flags.get("outputDir") or self.environment.get(f"{_PREFIX}OUTPUT_DIR"):
+            return [Path(os.path.expanduser(given))]
+        written, file = [], self.find_file()
+        if file:
+            with suppress(OSError), file.open(errors="replace") as text:
+                written = _OUTPUT_DIR.findall(text.read(limits.CONFIG_BYTES))
+        beside = file.parent if file else Path()
+        paths = [os.path.expanduser(os.path.expandvars(each.strip())) for each in written]
+        return list(dict.fromkeys(beside / path for path in [*paths, "output"]))
 
 
 @dataclass(frozen=True)

@@ -154,3 +154,12 @@ def staging(output: Path, scratch: Path) -> Iterator[Staging]:
         raise _cannot_write(output, "outputDir", error) from None
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def with_subfolders(root: Path) -> list[Path]:
+    """Where sites' files may be: one site has the folder itself, and several have one each."""
+    try:
+        with os.scandir(root) as entries:
+            return [root, *sorted(root / entry.name for entry in entries if entry.is_dir())]
+    except OSError:
+        return []

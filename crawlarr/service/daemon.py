@@ -20,6 +20,7 @@ from crawlarr.service.backend import backend_for
 from crawlarr.service.endpoints import Endpoints, SiteView, View
 from crawlarr.service.jobs import Job
 from crawlarr.service.liveness import noticing_death
+from crawlarr.service.plans import withdraw_plan
 from crawlarr.service.schedule import Entry, next_due
 from crawlarr.service.signals import Signals
 from crawlarr.text import counted, iso
@@ -63,6 +64,8 @@ class Daemon:
             # Short sleeps by the wall clock, so that a suspend or a clock change misses nothing.
             self._signals.wait(min(tick, soonest) if soonest > 0 else tick)
         systemd.tell("STOPPING=1")
+        for entry in self._entries.values():
+            withdraw_plan(entry.site)
         for job in self._jobs.values():
             job.control.stop.set()
         while any(job.outcome is None for job in self._jobs.values()):
@@ -78,6 +81,10 @@ class Daemon:
             if entry is None or entry.site != site:
                 entry = Entry(site, entry.runs if entry else Counter())
             entries[site.label] = entry
+        folders = {site.output_dir for site in sites}
+        for entry in self._entries.values():
+            if entry.site.output_dir not in folders:
+                withdraw_plan(entry.site)
         if config.process.broker != self._config.process.broker:
             self._backend = backend_for(config.process)
             for job in self._jobs.values():

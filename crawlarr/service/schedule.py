@@ -9,6 +9,7 @@ from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.model.enums import RunState
 from crawlarr.reports.status import Status, read_status
+from crawlarr.service.plans import post_plan
 from crawlarr.text import iso
 
 if TYPE_CHECKING:
@@ -81,4 +82,5 @@ class Entry:
     def _plan(self, due: float) -> None:
         self._planned_at = clock.now()
         self.due = max(due, self._planned_at)
+        post_plan(self.site, self.due)
         log.info("next run", site=self.site.label, at=iso(self.due))
