@@ -1,4 +1,5 @@
 import sys
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -35,5 +36,11 @@ def diff(
         if as_csv:
             sys.stdout.writelines(changes_csv(snapshot, page))
             return
-        for line in terminal.page_diff(snapshot, page) if page else terminal.site_diff(snapshot):
+        caveats = terminal.caveats(archive, snapshot)
+        lines = (
+            terminal.page_diff(snapshot, page)
+            if page
+            else terminal.site_diff(snapshot, bool(caveats))
+        )
+        for line in chain(caveats, lines):
             print(printable(line))

@@ -25,13 +25,19 @@ class Archive:
     def published_runs(self) -> list[Run]:
         return self._runs.all_published()
 
+    def held(self) -> Run | None:
+        return self._runs.held()
+
     def latest(self) -> Snapshot:
         if not (run := self._runs.published()):
             raise CrawlarrError("no run has been published yet; `crawlarr status` says why")
         return self._snapshot(run, self._runs.published_before(run.id))
 
     def between(self, first: RunId | None, second: RunId | None) -> Snapshot:
-        """The later of two runs, compared with the earlier. By default the last two published."""
+        """The later of two runs, compared with the earlier. By default the last two published.
+
+        Where no later run is published, a held one stands in.
+        """
         published = [run.id for run in self.published_runs()]
         held = self._runs.held()
         kept = [*published, held.id] if held else published
@@ -39,9 +45,13 @@ class Archive:
             if number is not None and number not in kept:
                 choices = ", ".join(map(str, kept)) or "none yet"
                 raise UsageError(f"run {number} has no kept results; choose from {choices}")
-        if first is None and len(published) < 2:
+        usual = published if len(published) > 1 else kept
+        if first is None and len(usual) < 2:
             raise CrawlarrError("there is nothing to compare until two runs have been published")
-        before, after = sorted([first or published[-2], second or published[-1]])
+        first = first or usual[-2]
+        if second is None:
+            second = kept[-1] if [first] == published[-1:] else (published or kept)[-1]
+        before, after = sorted([first, second])
         return self._snapshot(self._runs.get(after), self._runs.get(before))
 
     def _snapshot(self, run: Run, compared_with: Run | None) -> Snapshot:

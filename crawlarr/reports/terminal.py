@@ -3,18 +3,37 @@
 from collections.abc import Iterator
 
 from crawlarr.history.kinds import edited, template
+from crawlarr.model.enums import RunState
+from crawlarr.query.archive import Archive
 from crawlarr.query.changes import ChangeRow
 from crawlarr.query.page_text import as_lines, text_edits
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted
+from crawlarr.web import urls
 
 _INDENT = " " * 12
 
 
-def site_diff(snapshot: Snapshot) -> Iterator[str]:
+def caveats(archive: Archive, snapshot: Snapshot) -> list[str]:
+    """Why the comparison is not the whole story."""
+    before, after, said = snapshot.compared_with, snapshot.run, []
+    assert before
+    if not urls.is_one_site(old := before.summary.base_url, new := after.summary.base_url):
+        said.append(f"These are runs of different sites: {old} and {new}")
+    elif before.scope != after.scope:
+        said.append("The scope settings differ, so what only one run admits is no change.")
+    if (held := archive.held()) and held.id != after.id and (kept := archive.published_runs()):
+        said.append(
+            f"Run {held.id} is held back; `crawlarr diff {kept[-1].id} {held.id}` shows it."
+        )
+    return said
+
+
+def site_diff(snapshot: Snapshot, has_caveats: bool) -> Iterator[str]:
     changes = snapshot.changes
     total = sum(changes.counts().values()) + changes.count_muted()
-    yield f"{_runs(snapshot)}: {counted(total, 'change') if total else 'no changes'}"
+    nothing = "nothing to list, but see above" if has_caveats else "no changes"
+    yield f"{_runs(snapshot)}: {counted(total, 'change') if total else nothing}"
     for row, pages in changes.rows_with_pages():
         yield _line(row)
         yield from (f"{_INDENT}  {url}" for url in pages)
@@ -36,7 +55,8 @@ def page_diff(snapshot: Snapshot, url: str) -> Iterator[str]:
 
 def _runs(snapshot: Snapshot) -> str:
     assert snapshot.compared_with
-    return f"From run {snapshot.compared_with.id} to run {snapshot.run.id}"
+    held = " (held back)" if snapshot.run.state is RunState.HELD else ""
+    return f"From run {snapshot.compared_with.id} to run {snapshot.run.id}{held}"
 
 
 def _line(row: ChangeRow) -> str:

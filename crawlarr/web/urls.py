@@ -191,3 +191,8 @@ def _repeats_around(segments: list[str], start: int, size: int) -> bool:
     while end + size < len(segments) and segments[end] == segments[end + size]:
         end += 1
     return end - start >= 3 * size
+
+
+def is_one_site(one: str, other: str) -> bool:
+    """A move to https, or to or from `www.`, makes no other site."""
+    return len({split(url).authority.removeprefix("www.") for url in (one, other)}) == 1
