@@ -16,6 +16,7 @@ from crawlarr.history.recording import record
 from crawlarr.model.progress import Stage
 from crawlarr.model.summary import RunHeader
 from crawlarr.model.warnings import Warnings
+from crawlarr.reports import strays
 from crawlarr.reports.summary import CrawlStats
 from crawlarr.run.control import Control
 from crawlarr.store.database import Database
@@ -42,6 +43,8 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
         store.contents.drop_words()
     db.commit()
     log.info("resuming" if resumed else "crawling", baseUrl=site.base_url, run=run.id)
+    if warning := _stray_history(site, runs):
+        warnings.add(warning)
     header = RunHeader(
         version=__version__,
         site=site.label,
@@ -72,6 +75,12 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
         out_of_time=result.out_of_time,
         warnings=warnings.kept,
     )
+
+
+def _stray_history(site: Site, runs: Runs) -> str | None:
+    if published := runs.published():
+        return strays.replaced_site(site, published.summary.base_url)
+    return strays.history_elsewhere(site)
 
 
 def _resumable(runs: Runs, site: Site, control: Control) -> Run | None:
