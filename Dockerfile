@@ -28,10 +28,12 @@ CMD ["daemon"]
 # With a browser, for `render`: build with --target render.
 FROM empty AS render
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium-headless-shell libatomic1 \
+    && apt-get install -y --no-install-recommends chromium-headless-shell libatomic1 tini \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build-render /opt/crawlarr /opt/crawlarr
 ENV TMPDIR=/data
+# Chromium leaves orphans, which stay as zombies unless an init reaps them.
+ENTRYPOINT ["tini", "-s", "--", "crawlarr"]
 USER 1000:1000
 
 FROM empty AS runtime

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COMPOSE := /var/tmp/crawlarr-deploy-test/compose
 # The tests start the command hundreds of times, and an installed one has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -14,9 +15,10 @@ demo: .venv/installed ## Crawl a small sample site, served on loopback
 test: .venv/installed-dev
 	$(BIN)/pytest -n 5 --dist worksteal -q
 
-test-deploy: .venv/installed-dev ## The image under podman, and the units under systemd. Needs root
-	apt-get update -qq && apt-get install -qqy podman runc debootstrap systemd-container redis-server
-	$(BIN)/pytest -m deploy -v tests/deploy
+test-deploy: .venv/installed-dev ## The image and compose files under podman, and the units under systemd. Needs root
+	apt-get update -qq && apt-get install -qqy podman runc catatonit debootstrap systemd-container redis-server
+	PATH="$$PATH:$(COMPOSE)/bin"; command -v docker-compose || micromamba create -qy -p $(COMPOSE) -c conda-forge docker-compose
+	PATH="$$PATH:$(COMPOSE)/bin" $(BIN)/pytest -m deploy -v tests/deploy
 
 REAL_SITES := wordpress wordpress-theme-twentytwentythree mariadb-server php-fpm php-cli php-mysql \
 	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc

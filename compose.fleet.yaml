@@ -1,14 +1,20 @@
-# As for compose.yaml, with `sites` in the config. Then:
-#   WORKERS=4 docker compose -f compose.fleet.yaml up -d
+# As for compose.yaml, with `sites` in the config and perhaps WORKERS=4 in .env. Then:
+#   docker compose -f compose.fleet.yaml up -d
 x-crawlarr: &crawlarr
   build: .
   restart: unless-stopped
   depends_on: [redis]
+  init: true
+  # podman's Docker API kills at once unless this is given.
+  stop_grace_period: 15s
   # The owner of ./output.
   user: "${PUID:-1000}:${PGID:-1000}"
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  env_file:
+    - path: .env
+      required: false
   environment:
     TZ: "${TZ:-UTC}"
     CRAWLARR_BROKER: redis://redis:6379/0

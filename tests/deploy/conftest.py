@@ -2,12 +2,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from containers import BASE, CACHE, IMAGE, build, podman
 from project import ROOT
-
-CACHE = Path("/var/tmp/crawlarr-deploy-test")
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +38,13 @@ def wheels():
         [sys.executable, "-m", "pip", "download", "-q", "-d", folder, *target, *wanted]
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def image(debian, wheels):
+    with subprocess.Popen(["tar", "-C", debian, "-c", "."], stdout=subprocess.PIPE) as tar:
+        podman("import", "--change", "ENV PATH=/usr/sbin:/usr/bin", "-", BASE, stdin=tar.stdout)
+    build(wheels, "-t", IMAGE)
+    yield
+    podman("rm", "--all", "--force")
+    podman("rmi", "--all", "--force")

@@ -1,47 +1,11 @@
 import json
-import subprocess
 
 import pytest
-import yaml
+from containers import IMAGE, RUN, build, podman
 from loopback import page
-from project import ROOT, eventually
+from project import eventually
 
-pytestmark = pytest.mark.deploy
-
-# These options let podman work inside another container or a bare VM as well.
-PODMAN = [
-    *("podman", "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none"),
-    *("--runtime=runc", "--root=/var/tmp/crawlarr-deploy-test/storage"),
-]
-RUN = [
-    *("run", "--network=host", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"),
-    *("--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--user=4321:4321"),
-]
-BASE, IMAGE = "localhost/crawlarr-test-base", "localhost/crawlarr-test"
-
-
-def podman(*arguments, exit=0, **options):
-    done = subprocess.run([*PODMAN, *arguments], capture_output=True, text=True, **options)
-    assert done.returncode == exit, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def build(wheels, *options):
-    podman(
-        *("build", "--format=docker", "--isolation=chroot", "--network=host", "--layers=false"),
-        *("-v", f"{wheels}:/wheels:ro", "--build-arg=PIP_NO_INDEX=1"),
-        *("--build-arg=PIP_FIND_LINKS=/wheels", f"--build-arg=BASE={BASE}", *options, ROOT),
-    )
-
-
-@pytest.fixture(scope="module", autouse=True)
-def image(debian, wheels):
-    with subprocess.Popen(["tar", "-C", debian, "-c", "."], stdout=subprocess.PIPE) as tar:
-        podman("import", "--change", "ENV PATH=/usr/sbin:/usr/bin", "-", BASE, stdin=tar.stdout)
-    build(wheels, "-t", IMAGE)
-    yield
-    podman("rm", "--all", "--force")
-    podman("rmi", "--all", "--force")
+pytestmark = [pytest.mark.deploy, pytest.mark.usefixtures("image")]
 
 
 @pytest.fixture
@@ -66,6 +30,8 @@ def test_the_daemon_is_the_default_is_healthy_and_stops_cleanly(project, site, m
     name = podman(*RUN, "-d", *mounts, IMAGE).split()[0]
     eventually(lambda: project.json("status.json").get("state") == "published")
     podman("healthcheck", "run", name)
+    (project.folder / "config.yaml").write_text("baseUrl: [half an edit")
+    podman("healthcheck", "run", name)
     site.routes["/a"] = page(wait=60)
     site.forget()
     project.configure(schedule="1s")
@@ -89,21 +55,13 @@ def test_only_the_render_target_has_a_browser(project, site, mounts, wheels):
     assert "pip install '.[render]'" in said
     assert "no Chromium was found" in said
     build(wheels, "--target=render", "-t", f"{IMAGE}-render")
-    podman(*RUN, "--rm", *mounts, f"{IMAGE}-render", "run")
+    name = podman(*RUN, "-d", *mounts, f"{IMAGE}-render").split()[0]
+    eventually(lambda: project.json("status.json").get("state") == "published", 120)
     assert project.titles == {"/": "Page", "/a": "Ran"}
+    eventually(lambda: "Z" not in podman("top", name, "state").split())
+    podman("stop", "--time=5", name)
+    assert json.loads(podman("inspect", name))[0]["State"]["ExitCode"] == 0
 
 
-def test_a_worker_runs_as_the_fleet_compose_file_has_it(project, mounts, broker):
+def test_a_worker_needs_a_temporary_folder(mounts, broker):
     assert "Set TMPDIR" in podman(*RUN, "--rm", *mounts, IMAGE, "worker", exit=1)
-    service = yaml.safe_load((ROOT / "compose.fleet.yaml").read_text())["services"]["worker"]
-    variables = service["environment"] | {"TZ": "UTC", "CRAWLARR_BROKER": broker.url}
-    options = [
-        *mounts,
-        f"-v={service['volumes'][-1]}",
-        *(f"-e={k}={v}" for k, v in variables.items()),
-    ]
-    worker = podman(*RUN, "-d", *options, IMAGE, *service["command"]).split()[0]
-    podman(*RUN, "--rm", *options, IMAGE, "run", timeout=120)
-    assert project.pages == ["/", "/a"]
-    podman("stop", "--time=5", worker)
-    assert json.loads(podman("inspect", worker))[0]["State"]["ExitCode"] == 0
