@@ -14,8 +14,8 @@ def check(
     import yaml
 
     from crawlarr.config.loader import load
-    from crawlarr.reports import strays
     from crawlarr.config.receivers import tls_advice
+    from crawlarr.reports import strays
 
     loaded = load(options.sources(config, settings, output_dir=output_dir))
     shown = map(loaded.as_shown, loaded.pick(site))

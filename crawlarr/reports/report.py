@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cache
 from importlib import resources
 from itertools import islice
@@ -20,6 +21,7 @@ from crawlarr.model.summary import Summary
 from crawlarr.query.audit import ROWS, Audit
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports.status import overdue_at
 from crawlarr.text import counted, iso
 from crawlarr.web import media, urls
 
@@ -49,11 +51,13 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
     labels: Counter[str] = Counter()
     for media_type, count in types.items():
         labels[media.label(media_type)] += count
-    script = _asset("report.js")
+    finished = datetime.fromisoformat(summary.finished_at).timestamp()
+    script = _asset("report.js") + _asset("freshness.js")
     return _template().generate(
         site=site,
         summary=summary,
         origin=origin,
+        overdue_at=overdue_at(site, finished, summary.seconds),
         audit=audit,
         verdict=_verdict(summary, snapshot.count_unmuted_broken_links()),
         changes=[

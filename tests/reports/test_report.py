@@ -2,9 +2,10 @@
 
 import html
 import shutil
+import time
 
 import pytest
-from loopback import Reply, page, redirect, urlset
+from loopback import Reply, page, redirect, status, urlset
 from playwright.sync_api import expect, sync_playwright
 
 NASTY = "</script><img src=x onerror=alert(1)><!--"
@@ -110,3 +111,24 @@ def test_the_table_and_the_tree_work_by_keyboard(report):
     report.locator("#tree summary", has_text="docs/").press("Enter")
     report.get_by_role("button", name="40 more").press("Enter")
     expect(report.locator("#tree a", has_text="59")).to_be_visible()
+
+
+def test_it_shows_its_age_and_a_later_attempt_without_being_rewritten(project, browser, serve):
+    paths = [f"/{n}" for n in range(5)]
+    project.run({"/": page(*paths)} | {path: page(text=path) for path in paths}, schedule="24h")
+    web, tab = serve(), browser.new_page()
+    web.routes["/*"] = lambda seen: Reply((project.output / seen.url[1:]).read_bytes())
+    web.routes["/favicon.ico"] = status(404)
+    notice, green = tab.locator("#notice"), tab.locator("header.good")
+    tab.goto(f"{web.origin}/report.html", wait_until="networkidle")
+    expect(green).to_contain_text("ago")
+    expect(notice).to_be_hidden()
+    for routes, said in ((dict.fromkeys(paths), "was held back"), ({"/": status(404)}, "failed")):
+        project.run(routes, exit=1)
+        tab.reload()
+        expect(notice).to_contain_text(f"The latest run {said}")
+        expect(green).to_have_count(0)
+    tab.clock.set_fixed_time(time.time() + 3.5 * 86400)
+    tab.goto((project.output / "report.html").as_uri())
+    expect(notice).to_contain_text("This report was made 3 days ago")
+    expect(green).to_have_count(0)
