@@ -80,7 +80,8 @@ class Admission:
             for url_id, url, found_on in batch:
                 parts = urls.split(url)
                 if self.has_admitted(url_id):  # by a better route, which its links inherit
-                    self._frontier.revisit(url_id, round_, self._is_followed(url_id, parts))
+                    follow = self._is_followed(url_id, parts)
+                    self._frontier.revisit(url_id, round_, follow, self._is_asset(url_id))
                 elif self._needs_judging(url_id):
                     reason = self._screen(url_id, url, parts, hops)
                     candidates.append(_Candidate(url_id, url, parts, found_on, reason))
@@ -102,6 +103,9 @@ class Admission:
 
     def _is_followed(self, url_id: UrlId, parts: Parts) -> bool:
         return self._routes.is_linked(url_id) and self._scope.contains(parts)
+
+    def _is_asset(self, url_id: UrlId) -> bool:
+        return not self._routes.is_linked(url_id)
 
     def _screen(self, url_id: UrlId, url: str, parts: Parts, hops: int) -> Reason | None:
         """The reasons that need no request and no count."""
@@ -133,7 +137,9 @@ class Admission:
         if reason not in (None, Reason.ROBOTS):
             return Place(url_id, reason, hops, candidate.found_on, follow=False)
         follow = self._is_followed(url_id, candidate.parts)
-        return Place(url_id, reason, hops, candidate.found_on, follow, round_)
+        return Place(
+            url_id, reason, hops, candidate.found_on, follow, round_, self._is_asset(url_id)
+        )
 
     def _judge(self, candidate: _Candidate, hops: int) -> Reason | None:
         """The reasons that do, each in its rank among those from screening."""

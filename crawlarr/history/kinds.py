@@ -113,7 +113,7 @@ def _outcomes(url: Transition) -> Change:
 @_kind("added", Tone.GOOD, ("page added", "pages added"))
 def added(url: Transition) -> Change | None:
     """New and live."""
-    is_page = url.is_live and url.new.reason is None
+    is_page = url.is_live and url.new.reason is None and not url.new.is_asset
     if is_page and not url.old.live and url.old.ends not in TROUBLE:
         is_news = url.is_new_to_site and not url.is_duplicate and not url.is_random_target
         return _outcomes(url) if is_news else None

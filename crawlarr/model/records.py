@@ -51,6 +51,7 @@ class Place(NamedTuple):
     found_on: UrlId | None
     follow: bool  # its links count
     round: int | None = None
+    is_asset: bool = False  # pages embed it, and nothing links to it
 
 
 class Version(NamedTuple):
@@ -80,6 +81,7 @@ class Version(NamedTuple):
     clicks: int | None = None
     clicked_on: UrlId | None = None
     in_sitemap: bool = False
+    is_asset: bool = False
     target_varies: bool = False
 
     @property

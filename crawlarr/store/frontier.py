@@ -15,7 +15,7 @@ from crawlarr.store.runs import Run
 _TABLES = """
 CREATE TEMP TABLE frontier (
     url_id INTEGER PRIMARY KEY, reason TEXT, hops INTEGER, found_on INTEGER, follow INTEGER,
-    round INTEGER
+    round INTEGER, is_asset INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX temp.frontier_by_round ON frontier (round) WHERE round IS NOT NULL;
 CREATE TEMP TABLE candidates (url_id INTEGER PRIMARY KEY, found_on INTEGER);
@@ -92,11 +92,14 @@ class Frontier:
         sql = f"INSERT OR REPLACE INTO frontier ({_PLACE.names}) VALUES ({_PLACE.marks})"
         self._db.executemany(sql, places)
 
-    def revisit(self, url_id: UrlId, round_: int, follow: bool = False) -> None:
+    def revisit(
+        self, url_id: UrlId, round_: int, follow: bool = False, is_asset: bool = True
+    ) -> None:
         """Let a URL that has its place take part in this round too."""
         self._db.execute(
-            "UPDATE frontier SET round = ?, follow = follow OR ? WHERE url_id = ?",
-            (round_, follow, url_id),
+            "UPDATE frontier SET round = ?, follow = follow OR ?, is_asset = is_asset AND ?"
+            " WHERE url_id = ?",
+            (round_, follow, is_asset, url_id),
         )
 
     def variants(self, path: str) -> int:
@@ -204,7 +207,7 @@ class Frontier:
         self._db.execute(
             "INSERT OR IGNORE INTO frontier (url_id, reason, follow)"
             f" SELECT url, '{Reason.UNLINKED}', 0 FROM history h"
-            f" WHERE {self._is_published} AND live AND {self._grace.has_time_left}"
+            f" WHERE {self._is_published} AND live AND NOT is_asset AND {self._grace.has_time_left}"
         )
 
     def outcomes(self) -> Iterator[UrlOutcome]:

@@ -14,7 +14,7 @@ VERSION = Columns(Version)
 _BATCH = 2000
 # The live pages of run ?1, less those that were unsure already at the time ?3.
 _LIVE = (
-    "o.since <= ?1 AND o.until > ?1 AND o.live"
+    "o.since <= ?1 AND o.until > ?1 AND o.live AND NOT o.is_asset"
     f" AND (o.unsure_since IS NULL OR o.verdict = '{Verdict.LIVE}' OR o.unsure_since > ?3)"
 )
 

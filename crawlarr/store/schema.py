@@ -117,6 +117,11 @@ UPDATE sitemaps SET problem = CASE
 ALTER TABLE runs ADD COLUMN streak_since REAL;
 -- The runs whose message is yet to be posted.
 CREATE TABLE outbox (run INTEGER PRIMARY KEY);
+ALTER TABLE history ADD COLUMN is_asset INTEGER NOT NULL DEFAULT 0;
+UPDATE history SET is_asset = 1
+    WHERE EXISTS (SELECT 1 FROM runs WHERE json_extract(scope, '$.assets'))
+    AND (media_type LIKE '%/css' OR media_type LIKE '%script' OR media_type LIKE '%font%'
+    OR media_type LIKE 'image/%' OR media_type LIKE 'audio/%' OR media_type LIKE 'video/%');
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from loopback import page, redirect, robots, status
+from loopback import Reply, page, redirect, robots, status
 
 from crawlarr.history.guard import is_too_much
 
@@ -108,3 +108,18 @@ def test_a_held_run_says_whether_it_will_publish_itself(published):
     assert "will not publish itself" in published.run({"/p*": status(500)}, exit=1)
     assert "if the next 2 runs find the same" in published.run({"/p*": None}, exit=1)
     assert "if the next run finds the same" in published.run(exit=1)
+
+
+def test_a_deploy_that_renames_its_bundles_is_no_loss_and_no_change(project):
+    def deploy(version):
+        scripts = "".join(f"<script src=/s/{version}/{n}.js></script>" for n in range(12))
+        bundle = Reply("0", type="text/javascript")
+        return {"/": page("/photo", head=scripts + "<img src=/photo>"), f"/s/{version}/*": bundle}
+
+    project.run(deploy(1) | {"/photo": Reply(type="image/png")}, assets=True)
+    project.run(deploy(2) | {"/s/1/*": None})
+    assert (project.changes, len(project.pages)) == ([], 14)
+    project.run({"/s/2/*": None})
+    assert project.changes == sorted(("gone", f"/s/2/{n}.js") for n in range(12))
+    project.run({"/": page()})
+    assert project.changes == [("unlinked", "/photo")]
