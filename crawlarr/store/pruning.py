@@ -6,7 +6,6 @@ from crawlarr.store.database import Database
 from crawlarr.store.robots import RobotsHistory
 from crawlarr.store.rows import unpack
 from crawlarr.store.runs import Runs
-from crawlarr.store.schema import FOREVER
 
 
 def prune(db: Database, keep: int) -> None:
@@ -21,22 +20,22 @@ def prune(db: Database, keep: int) -> None:
         "DELETE FROM runs WHERE id = ?", [(run.id,) for run in every if run.id not in kept]
     )
     runs.drop_working_rows()
-    if held is None and every[-1].state is RunState.PUBLISHED:
-        _drop_unused_contents(db, oldest)
-        _free_unused_urls(db)
-        RobotsHistory(db).drop_before(oldest)
+    _drop_unused_contents(db, oldest, published[-1] if published else 0)
+    _free_unused_urls(db)
+    RobotsHistory(db).drop_before(oldest)
 
 
-def _drop_unused_contents(db: Database, oldest: RunId) -> None:
+def _drop_unused_contents(db: Database, oldest: RunId, newest: RunId) -> None:
     db.execute("DELETE FROM history WHERE until <= ?", (oldest,))
     db.execute(
-        "DELETE FROM cache WHERE NOT EXISTS (SELECT 1 FROM history h"
-        f" WHERE h.url = cache.url AND until = {FOREVER})"
+        "DELETE FROM cache WHERE NOT EXISTS"
+        " (SELECT 1 FROM history h WHERE h.url = cache.url AND until > ?)",
+        (newest,),
     )
-    db.execute(
-        "DELETE FROM contents WHERE id NOT IN (SELECT content FROM history WHERE content"
-        " UNION SELECT content FROM cache WHERE content)"
+    used = " UNION ".join(
+        f"SELECT content FROM {table} WHERE content" for table in ("history", "cache", "answers")
     )
+    db.execute(f"DELETE FROM contents WHERE id NOT IN ({used})")
     db.execute("DELETE FROM texts WHERE id NOT IN (SELECT text FROM contents WHERE text)")
     db.execute("DELETE FROM links WHERE content NOT IN (SELECT id FROM contents)")
 
@@ -46,7 +45,7 @@ def _free_unused_urls(db: Database) -> None:
         db.column("SELECT id FROM urls u WHERE NOT EXISTS (SELECT 1 FROM history WHERE url = u.id)")
     )
     for sql in (
-        "SELECT url FROM sitemaps",
+        *(f"SELECT url FROM {table}" for table in ("sitemaps", "answers", "changing")),
         *(f"SELECT {c} FROM history WHERE {c}" for c in ("found_on", "target", "sure_target")),
     ):
         if unused:

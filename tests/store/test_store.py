@@ -87,3 +87,18 @@ def test_the_hash_for_32_bit_machines_has_64_bits():
     hashes = [wide_hash(f"http://a.test/é{n}") for n in range(100)]
     assert -(2**63) <= min(hashes) < -(2**62)
     assert 2**62 < max(hashes) < 2**63
+
+
+def test_held_runs_do_not_make_the_database_grow(project):
+    def sizes():
+        return [project.sql(f"SELECT count(*) FROM {t}") for t in ("urls", "contents", "texts")]
+
+    pages = [f"/p{n}" for n in range(4)]
+    project.run({"/": page(*pages), "/p*": page(), "/day*": page()}, acceptAfter="never")
+    seen = []
+    for day in range(4):
+        project.run({"/": page(f"/day{day}", text=f"Day {day}"), "/p*": None}, exit=1)
+        seen.append(sizes())
+    assert seen[1] == seen[3]
+    project.command("accept")
+    assert project.pages == ["/", "/day3"]
