@@ -28,7 +28,6 @@ from crawlarr.text import iso
 
 log = structlog.get_logger()
 
-_RESUME_SECONDS = 24 * 3600
 _SAVE_SECONDS = 0.4
 
 
@@ -89,7 +88,7 @@ def _resumable(runs: Runs, site: Site, control: Control) -> Run | None:
         (control.fresh and run.started_at < control.fresh_at)
         or clock.is_to_come(run.active_at)
         or run.scope != site.scope_settings()
-        or clock.now() - run.active_at > _RESUME_SECONDS
+        or run.is_too_old_to_resume
     ):
         log.info("not resuming the interrupted run: --fresh, other scope settings, or too long ago")
         return None

@@ -11,6 +11,8 @@ from crawlarr.model.summary import RunHeader, Summary
 from crawlarr.store.database import Database
 from crawlarr.text import iso
 
+_RESUME_SECONDS = 24 * 3600
+
 
 @dataclass(frozen=True)
 class Run:
@@ -20,6 +22,7 @@ class Run:
     state: RunState
     started_at: float
     active_at: float
+    seconds_worked: float  # without the pauses between its attempts
     scope: dict[str, Any]  # the scope settings that differ from their defaults
     stored_summary: str
     loss: str | None  # a held run's fingerprint of what it lost
@@ -30,6 +33,12 @@ class Run:
     @property
     def obeys_robots(self) -> bool:
         return bool(self.scope.get("robots", True))
+
+    @property
+    def is_too_old_to_resume(self) -> bool:
+        """Its first answers may be a day old, plus twice the time that it has spent crawling."""
+        idle, age = clock.now() - self.active_at, clock.now() - self.started_at
+        return idle > _RESUME_SECONDS or age > _RESUME_SECONDS + 2 * self.seconds_worked
 
     @property
     def summary(self) -> Summary:
@@ -56,7 +65,8 @@ class Runs:
 
     def _select(self, condition: str, limit: int = -1) -> list[Run]:
         cursor = self._db.execute(
-            "SELECT id, state, started_at, active_at, scope, summary AS stored_summary, loss,"
+            "SELECT id, state, started_at, active_at, seconds_worked, scope,"
+            " summary AS stored_summary, loss,"
             f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable FROM runs"
             f" WHERE {condition} ORDER BY id DESC LIMIT {limit}"
         )
@@ -113,7 +123,12 @@ class Runs:
         self._db.execute("DELETE FROM runs WHERE state = ?", (RunState.RUNNING,))
 
     def touch(self, run: RunId) -> None:
-        self._db.execute("UPDATE runs SET active_at = ? WHERE id = ?", (clock.now(), run))
+        """A crawl calls it several times a second, so a longer gap was a pause."""
+        self._db.execute(
+            "UPDATE runs SET active_at = ?1,"
+            " seconds_worked = seconds_worked + max(0, min(?1 - active_at, 5)) WHERE id = ?2",
+            (clock.now(), run),
+        )
 
     def fail(self, header: RunHeader) -> None:
         self._end(RunState.FAILED, header)

@@ -122,6 +122,7 @@ UPDATE history SET is_asset = 1
     WHERE EXISTS (SELECT 1 FROM runs WHERE json_extract(scope, '$.assets'))
     AND (media_type LIKE '%/css' OR media_type LIKE '%script' OR media_type LIKE '%font%'
     OR media_type LIKE 'image/%' OR media_type LIKE 'audio/%' OR media_type LIKE 'video/%');
+ALTER TABLE runs ADD COLUMN seconds_worked REAL NOT NULL DEFAULT 0;
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 

@@ -71,3 +71,14 @@ def test_kill_9_at_random_moments_tears_nothing_and_the_job_gets_done(project, s
     project.run()
     assert project.main_files() == calm.main_files()
     assert not (project.output / ".staging").exists()
+
+
+def test_a_run_that_cannot_publish_for_days_does_not_keep_its_old_answers(project):
+    project.run({"/": page("/a"), "/a": page(title="Monday")})
+    (project.output / ".staging").write_text("a file is in the way")
+    for _ in range(3):
+        project.run(exit=1)
+        project.wait(hours=10)
+    (project.output / ".staging").unlink()
+    project.run({"/a": page(title="Tuesday")})
+    assert project.titles["/a"] == "Tuesday"
