@@ -58,6 +58,8 @@ def open_to_write(folder: Path) -> Iterator[Database]:
     path = folder / FILE_NAME
     with explaining_errors(path), closing(_connect(str(path))) as connection:
         version = _format(connection, path)
+        if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise CrawlarrError(_damaged(path, "it fails SQLite's check"))
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"
@@ -104,7 +106,19 @@ def _format(connection: sqlite3.Connection, path: Path) -> int:
             f"{path} was written by a newer Crawlarr (format {version}; this one reads up to "
             f"{len(MIGRATIONS)}). It is untouched: upgrade Crawlarr, or set another stateDir"
         )
+    # SQLite takes a page that was cut short for one that ends in zeros. A log may have it whole.
+    page_size: int = connection.execute("PRAGMA page_size").fetchone()[0]
+    log = path.with_name(f"{path.name}-wal")
+    if path.stat().st_size % page_size and not (log.exists() and log.stat().st_size):
+        raise CrawlarrError(_damaged(path, "its end is missing"))
     return version
+
+
+def _damaged(path: Path, cause: object) -> str:
+    return (
+        f"{path} is damaged ({cause}). Restore it from a backup, or move it away: the next run "
+        "then starts a new history, and is still guarded against the published sitemap.csv"
+    )
 
 
 def _migrate(connection: sqlite3.Connection, version: int) -> None:
@@ -137,9 +151,7 @@ def _explain(error: sqlite3.Error, path: Path) -> str | None:
                 "folder, then run again; the earlier output and history are whole"
             )
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-            return (
-                f"{path} is damaged ({error}). Restore it, or move it away to start a new history"
-            )
+            return _damaged(path, error)
         case sqlite3.SQLITE_CANTOPEN if _may_write(path):
             return (
                 f"cannot open a file beside {path} or in the temporary folder; most likely the "

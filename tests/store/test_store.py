@@ -102,3 +102,16 @@ def test_held_runs_do_not_make_the_database_grow(project):
     assert seen[1] == seen[3]
     project.command("accept")
     assert project.pages == ["/", "/day3"]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [lambda data: data[:-100], lambda data: data[:-4096], lambda data: data[:-4096] + bytes(4096)],
+    ids=["cut", "a page short", "zeroed"],
+)
+def test_a_database_that_lost_its_end_is_refused(project, harm):
+    project.run({"/": page()})
+    path = project.output / ".crawlarr/crawlarr.db"
+    path.write_bytes(harm(path.read_bytes()))
+    assert "is damaged" in (said := project.run(exit=1))
+    assert "move it away" in said
