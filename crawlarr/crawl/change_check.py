@@ -11,7 +11,6 @@ from crawlarr.history.text.volatile import Lessons, find_volatile
 from crawlarr.model.blocks import Block, Volatile
 from crawlarr.model.records import Answer, UrlId, Version
 from crawlarr.store.changing import ChangingElements
-from crawlarr.store.history import History
 from crawlarr.store.workspace import Workspace
 
 _TICK_SECONDS = 1.0  # so that a clock on the page has moved on
@@ -26,7 +25,7 @@ class ChangeCheck:
 
     def __init__(self, store: Workspace, session: Session, dispatcher: Dispatcher) -> None:
         self._store, self._downloader, self._dispatcher = store, session.downloader, dispatcher
-        self._history, self._lessons = History(store.db), Lessons()
+        self._lessons = Lessons()
         self._changing = ChangingElements(store.db, store.run.id)
         self._one_at_a_time = asyncio.Lock()
         self._asked = 0
@@ -40,7 +39,7 @@ class ChangeCheck:
         await asyncio.sleep(clock.real_seconds(_TICK_SECONDS))
 
     def _known(self, url_id: UrlId) -> tuple[Version, Answer]:
-        old = self._history.version(url_id, self._store.published_id)
+        old = self._store.published_version(url_id)
         answer = self._store.answers.get(url_id)
         assert old and answer
         return old, answer

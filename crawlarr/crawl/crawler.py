@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crawlarr.config.models import Site
 from crawlarr.crawl.change_check import ChangeCheck
 from crawlarr.crawl.dispatch import Dispatcher
+from crawlarr.crawl.known_pages import KnownPages
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
@@ -81,12 +82,13 @@ class Crawler:
         self._stage, frontier = Stage.CRAWLING, self._store.frontier
         await self._walk.first_level()
         landing = self._start.landing(self._dispatcher.out_of_time)
+        known = KnownPages(self._store, self._session.origins, landing)
+        known.follow_move()
         sitemaps = await self._dispatcher.in_time(lambda: self._sitemaps.find(landing))
         await self._walk.further_levels(sitemaps or [])
-        if self._store.comparable:  # what became of the pages that nothing leads to any more?
-            frontier.add_unlinked()
-            get = self._session.downloader.get_if_allowed
-            await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
+        known.add_unmet_to_frontier()
+        get = self._session.downloader.get_if_allowed
+        await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
 
     async def _check_external_links(self) -> None:
         self._stage, filters = Stage.EXTERNAL, self._site.filters

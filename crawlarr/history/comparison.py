@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
+from crawlarr.history.scope_edit import ScopeEdit
 from crawlarr.model.enums import LIMITS, Reason, Verdict
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store.contents import Content, Contents
 from crawlarr.store.database import Database
-from crawlarr.store.history import History
+from crawlarr.store.history import Difference, History
+from crawlarr.store.renames import Renames
 from crawlarr.store.runs import Run, Runs
 from crawlarr.store.urls import Urls
-from crawlarr.web.urls import Cleaner
 
 _CUT_SHORT = (*LIMITS, Reason.UNREACHED)
 _UNKNOWN = Version()
@@ -30,7 +31,16 @@ class Comparison:
         self.db, self.before, self.after = db, before, after
         self.history, self.urls = History(db), Urls(db)
         self.contents = Contents(db, self.urls)
-        self.has_same_scope = before.scope == after.scope
+        self.edit: ScopeEdit | None = None
+        self.renames: Renames | None = None
+        if before.scope != after.scope:
+            landing = self.history.landing
+            self.edit = ScopeEdit(before.scope, landing(before.id), after.scope, landing(after.id))
+            if self.edit.move:
+                self.renames = Renames(db, before.id, after.id)
+                self.renames.fill(*self.edit.move)
+        self._was_hidden: dict[UrlId | None, bool] = {}
+        self._is_cut_off: dict[UrlId | None, bool] = {}
         self._shared: dict[object, Any] = {}
 
     def shared(self, work: Callable[["Comparison"], Result]) -> Result:
@@ -40,9 +50,12 @@ class Comparison:
         result: Result = self._shared[work]
         return result
 
+    def differences(self) -> Iterator[Difference]:
+        return self.history.differences(self.before.id, self.after.id, self.renames)
+
     def transitions(self) -> Iterator["Transition"]:
         """One for each URL that was asked for, and is not as it was."""
-        for url_id, old, new, is_current in self.history.differences(self.before.id, self.after.id):
+        for url_id, old, new, is_current in self.differences():
             # A version that has ended still tells how its URL left, between two distant runs.
             if new.verdict and (is_current or (old and old.live and not new.live)):
                 yield Transition(self, url_id, old or _UNKNOWN, new)
@@ -62,14 +75,50 @@ class Comparison:
         return Comparison(self.db, run, self.before) if run else None
 
     def is_same_url(self, one: str, other: str) -> bool:
-        """But for parameters that the settings of one run dropped, and those of the other kept."""
-        for scope in () if self.has_same_scope else (self.before.scope, self.after.scope):
-            cleaner = Cleaner(scope.get("keep_query", True), scope.get("ignore_params", ()))
-            one, other = cleaner.clean(one), cleaner.clean(other)
-        return one == other
+        """But for what an edit of the scope settings writes differently."""
+        return self.edit.spelling(one) == self.edit.spelling(other) if self.edit else one == other
+
+    def was_hidden(self, url_id: UrlId) -> bool:
+        """Whether the earlier run's settings or limits may have kept it from a URL."""
+        if self.edit and self.edit.changes_every_route:
+            return True
+        if not (self.edit or self.was_limited):
+            return False
+        return _along_route(url_id, self._was_hidden, self._hides, self.new_version)
+
+    def _hides(self, url_id: UrlId | None) -> bool | None:
+        """The nearest URL on the way that the earlier run knew says whether it stopped there."""
+        old, new, edit = self.old_version(url_id), self.new_version(url_id), self.edit
+        if new is _UNKNOWN or url_id is None:  # a sitemap
+            return bool(edit and "sitemap" in edit.keys)
+        if edit and "assets" in edit.keys and not new.content:
+            return True
+        if old is not _UNKNOWN:
+            return bool(old.reason) if edit else old.reason in (*_CUT_SHORT, Reason.UNLINKED)
+        if edit and not new.reason and not edit.old.admits(edit.as_before(self.urls.text(url_id))):
+            return True
+        return None
+
+    def is_cut_off_by_edit(self, url_id: UrlId) -> bool:
+        """Whether new scope settings may have taken away the earlier run's way to a page."""
+        if not self.edit or self.edit.changes_every_route:
+            return bool(self.edit)
+        return _along_route(url_id, self._is_cut_off, self._is_dropped, self.old_version)
+
+    def _is_dropped(self, url_id: UrlId | None) -> bool | None:
+        assert self.edit
+        if url_id is None:
+            return False
+        if self.old_version(url_id) is _UNKNOWN:  # a sitemap
+            return "sitemap" in self.edit.keys
+        if not self.edit.new.admits(self.edit.as_now(self.urls.text(url_id))):
+            return True
+        new = self.new_version(self.renames.new(url_id) if self.renames else url_id)
+        return True if new.reason and not new.verdict else None
 
     def old_version(self, url_id: UrlId | None) -> Version:
-        return self.history.version(url_id, self.before.id) or _UNKNOWN
+        old_id = self.renames.old(url_id) if self.renames else url_id
+        return self.history.version(old_id, self.before.id) or _UNKNOWN
 
     def new_version(self, url_id: UrlId | None) -> Version:
         return self.history.version(url_id, self.after.id) or _UNKNOWN
@@ -81,6 +130,26 @@ class Comparison:
         canonical = self.contents.get(version.content).facts[facts.canonical]
         other = self.urls.find(canonical) if canonical else None
         return other not in (None, url_id) and bool(self.new_version(other).live)
+
+
+def _along_route(
+    start: UrlId,
+    known: dict[UrlId | None, bool],
+    decide: Callable[[UrlId | None], bool | None],
+    version: Callable[[UrlId | None], Version],
+) -> bool:
+    """The first decision on the way back to baseUrl. It is remembered for each URL passed."""
+    passed: dict[UrlId | None, None] = {}
+    url_id: UrlId | None = start
+    while url_id not in known and url_id not in passed:
+        passed[url_id] = None
+        if (decision := decide(url_id)) is not None:
+            known[url_id] = decision
+        else:
+            url_id = version(url_id).found_on
+    result = known.get(url_id, False)
+    known.update(dict.fromkeys(passed, result))
+    return result
 
 
 @dataclass
@@ -138,15 +207,7 @@ class Transition:
     @property
     def is_new_to_site(self) -> bool:
         """False when the earlier run's settings or limits merely hid it."""
-        runs = self.runs
-        if not (runs.has_same_scope and runs.was_limited):
-            return runs.has_same_scope
-        # The nearest URL on the way to it that the earlier run knew says whether that run stopped.
-        old, step, seen = self.old, self.new, set()
-        while old is _UNKNOWN and step is not _UNKNOWN and step.found_on not in seen:
-            seen.add(step.found_on)
-            old, step = runs.old_version(step.found_on), runs.new_version(step.found_on)
-        return old.reason not in (*_CUT_SHORT, Reason.UNLINKED)
+        return not self.runs.was_hidden(self.url_id)
 
     @cached_property
     def end(self) -> "Transition":

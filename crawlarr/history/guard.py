@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crawlarr.history.comparison import Comparison
 from crawlarr.model.enums import LIMITS, OUT_OF_TIME, Reason, RunState, Verdict
+from crawlarr.model.records import UrlId, Version
 from crawlarr.store import grace
 from crawlarr.store.database import Database
 from crawlarr.store.runs import Run, Runs
@@ -52,28 +53,34 @@ def judge(db: Database, run: Run, loss: Loss, max_shrink: float, accept_after: f
 
 
 def loss_since(db: Database, published: Run, run: Run) -> Loss:
-    comparison, runs = Comparison(db, published, run), Runs(db)
-    history = comparison.history
+    runs = Comparison(db, published, run)
     # A page that was unsure in an accepted run, or has been for a week, was given up already.
-    unsure_after = max(runs.last_accepted_at(), grace.cutoff(published.started_at))
-    if published.scope != run.scope:
-        return Loss()
-    crowded_out = Reason.MAX_PAGES in history.reasons(run.id)
-    proven, unproven, fingerprint = 0, 0, hashlib.sha256()
-    for url_id, version in history.no_longer_live(published.id, run.id, unsure_after):
-        if (
-            version is None
-            or version.verdict is Verdict.UNVERIFIED
-            or version.reason in OUT_OF_TIME
-        ):
+    unsure_after = max(Runs(db).last_accepted_at(), grace.cutoff(published.started_at))
+    crowded_out = Reason.MAX_PAGES in runs.history.reasons(run.id)
+    proven, unproven, dropped, fingerprint = 0, 0, 0, hashlib.sha256()
+    for old_id, url_id, new in runs.history.no_longer_live(
+        published.id, run.id, unsure_after, runs.renames
+    ):
+        if runs.edit and _is_dropped(runs, url_id, new):
+            dropped += 1
+        elif new is None or new.verdict is Verdict.UNVERIFIED or new.reason in OUT_OF_TIME:
             unproven += 1
-        elif version.reason in LIMITS or (
-            version.verdict is Verdict.LIVE
-            and (crowded_out or comparison.is_duplicate(url_id, version))
-        ):
+        elif new.verdict is Verdict.LIVE and (crowded_out or _stays_duplicate(runs, url_id, new)):
             continue
-        else:
+        elif new.reason not in LIMITS:
             proven += 1
-            fingerprint.update(url_id.to_bytes(4))
-    live = history.count_live(published.id, unsure_after)
-    return Loss(live, proven, unproven, fingerprint.hexdigest())
+            fingerprint.update(old_id.to_bytes(4))
+    live = runs.history.count_live(published.id, unsure_after) - dropped
+    return Loss(live, proven, unproven, fingerprint.hexdigest(), dropped)
+
+
+def _is_dropped(runs: Comparison, url_id: UrlId, new: Version | None) -> bool:
+    """The crawl asked for every page that the new settings admit."""
+    if new is None or not new.verdict or new.reason is Reason.SCOPE:
+        return not (new and new.reason in OUT_OF_TIME)
+    return new.verdict is Verdict.LIVE and runs.is_cut_off_by_edit(url_id)
+
+
+def _stays_duplicate(runs: Comparison, url_id: UrlId, new: Version) -> bool:
+    """A page that has only just turned into one, as a maintenance page does, is a loss."""
+    return runs.is_duplicate(url_id, new) and runs.is_duplicate(url_id, runs.old_version(url_id))

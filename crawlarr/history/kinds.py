@@ -134,7 +134,7 @@ def moved(url: Transition) -> Change | None:
     runs = url.runs
     target = runs.urls.text(url.new.target)
     # It may have redirected all along, and only added parameters that were dropped then.
-    if not runs.has_same_scope and runs.is_same_url(target, url.url):
+    if runs.edit and runs.is_same_url(target, url.url):
         return None
     return Change(url.old.outcome, target, cause=("", target))
 
@@ -144,7 +144,7 @@ def unlinked(url: Transition) -> Change | None:
     """Still live, but nothing leads to it now."""
     if url.is_unlinked and url.is_live and url.old.live:
         is_noise = url.runs.is_limited or url.is_duplicate or url.is_random_target
-        return None if is_noise else _outcomes(url)
+        return None if is_noise or url.runs.is_cut_off_by_edit(url.url_id) else _outcomes(url)
     return None
 
 
@@ -212,8 +212,9 @@ def edited(url: Transition) -> Change | None:
 def indexing(url: Transition) -> Change | None:
     """Its noindex, nofollow or canonical changed."""
     directives: list[Fact[Any]] = [facts.noindex, facts.noindex_for, facts.nofollow]
-    # Other scope settings may spell the same canonical differently.
-    has_new_canonical = url.runs.has_same_scope and url.differs(facts.canonical)
+    has_new_canonical = url.differs(facts.canonical) and not url.runs.is_same_url(
+        *url.values(facts.canonical)
+    )
     if not (url.contents and (has_new_canonical or any(map(url.differs, directives)))):
         return None
     said = [_directives(content.facts) for content in url.contents]

@@ -34,7 +34,7 @@ class _Recorder:
 
     def changed(self) -> Iterator[tuple[UrlId, Version]]:
         for outcome in self._store.frontier.outcomes():
-            if (version := self._version(outcome)) != outcome.published:
+            if (version := self._version(outcome)) != outcome.published or outcome.is_renamed:
                 yield outcome.place.url_id, version
 
     def _version(self, outcome: UrlOutcome) -> Version:

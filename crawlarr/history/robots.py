@@ -14,7 +14,8 @@ def changed_rules(runs: Comparison) -> Iterator[Change]:
     history = RobotsHistory(runs.db)
     earlier = history.at(runs.before.id)
     for origin, text in history.at(runs.after.id).items():
-        old, new = _rules(earlier.get(origin, text)), _rules(text)
+        former = runs.edit.as_before(origin + "/")[:-1] if runs.edit else origin
+        old, new = _rules(earlier.get(former, text)), _rules(text)
         if old.keys() != new.keys():
             yield Change(
                 _as_lines(old[key] for key in old if key not in new),

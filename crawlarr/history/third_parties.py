@@ -47,12 +47,11 @@ def new_hosts(runs: Comparison) -> Iterator[Change]:
 
 def _newly_linked(runs: Comparison) -> dict[UrlId, str]:
     """The host of each URL outside the site that the earlier run did not know."""
-    if not runs.has_same_scope:
+    if runs.edit and (runs.edit.changes_every_route or "assets" in runs.edit.keys):
         return {}
-    differences = runs.history.differences(runs.before.id, runs.after.id)
     texts = {
         url_id: runs.urls.text(url_id)
-        for url_id, old, new, is_current in differences
+        for url_id, old, new, is_current in runs.differences()
         if old is None and is_current and new.reason in (Reason.SCOPE, Reason.PRIVATE)
     }
     return {url_id: urls.split(url).host for url_id, url in texts.items()}

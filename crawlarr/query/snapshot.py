@@ -155,5 +155,4 @@ class Snapshot:
 
     def landing(self) -> str:
         """Where baseUrl led."""
-        sql = f"SELECT {url_of('s.url')} FROM state s WHERE hops = 0 AND listed ORDER BY target"
-        return str(self.db.value(sql))
+        return History(self.db).landing(self.run.id)

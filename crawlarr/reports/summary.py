@@ -126,4 +126,4 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
             )
     earlier = snapshot.compared_with
     if earlier and earlier.scope != snapshot.run.scope:
-        yield "The scope settings changed, so pages that came or left with them are not reported."
+        yield "The scope settings changed. Pages that came or left with them are no change."

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from crawlarr.model.enums import TROUBLE, Problem, Reason, Verdict
+from crawlarr.model.enums import LIMITS, TROUBLE, Problem, Reason, Verdict
 from crawlarr.model.records import Answer, ContentId, Place, UrlId, Version
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
 from crawlarr.store.grace import Grace
 from crawlarr.store.history import VERSION
+from crawlarr.store.renames import Renames
 from crawlarr.store.rows import Columns, one_of
 from crawlarr.store.runs import Run
 
@@ -41,6 +42,7 @@ class UrlOutcome(NamedTuple):
     place: Place
     answer: Answer | None
     published: Version | None
+    is_renamed: bool  # the published version is that of its former URL
     unsure_since: int | None
     in_grace: bool
     content: ContentId | None  # this run's, or in grace the last sure one
@@ -59,11 +61,15 @@ class Frontier:
         self._run, self._last = run.id, published.id if published else 0
         self._grace = Grace(int(run.started_at), bool(published and published.obeys_robots))
         self._is_published = f"h.since <= {self._last} AND h.until > {self._last}"
+        self.renames = Renames(db, self._last, run.id)
+        old_id = "f.url_id"
+        if published and published.scope["base_url"] != run.scope["base_url"]:
+            old_id = f"coalesce({self.renames.old_sql(old_id)}, {old_id})"
         self._joined = (
             f"frontier f LEFT JOIN answers a ON a.run = {run.id} AND a.url = f.url_id"
             # An earlier walk may have requested what this one leaves out.
             f" AND ({_OWN_PAGE} OR {_EXTERNAL})"
-            f" LEFT JOIN history h ON h.url = f.url_id AND {self._is_published}"
+            f" LEFT JOIN history h ON h.url = {old_id} AND {self._is_published}"
         )
 
     def clear(self) -> None:
@@ -210,6 +216,18 @@ class Frontier:
             f" WHERE {self._is_published} AND live AND NOT is_asset AND {self._grace.has_time_left}"
         )
 
+    def first_limited_level(self) -> int | None:
+        sql = f"SELECT min(hops) FROM frontier WHERE reason IN {one_of(LIMITS)}"
+        level: int | None = self._db.value(sql)
+        return level
+
+    def add_as_unlinked(self, url_ids: Iterable[UrlId]) -> None:
+        """Those of them that this walk did not meet."""
+        self._db.executemany(
+            "INSERT OR IGNORE INTO frontier (url_id, reason, follow) VALUES (?, ?, 0)",
+            ((url_id, Reason.UNLINKED) for url_id in url_ids),
+        )
+
     def outcomes(self) -> Iterator[UrlOutcome]:
         grace = self._grace
         answer_at = len(_PLACE)
@@ -217,6 +235,7 @@ class Frontier:
         end = version_at + len(VERSION)
         for row in self._db.execute(
             f"SELECT {_PLACE.of('f')}, {ANSWER.of('a')}, {VERSION.of('h')}, h.url,"
+            " h.url != url_id,"
             f" {grace.unsure_since}, {grace.applies} IS TRUE, {grace.content}, {grace.kept_target}"
             f" FROM {self._joined} ORDER BY url_id"
         ):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crawlarr.model.enums import Reason, Verdict
 from crawlarr.model.records import RunId, UrlId, Version
 from crawlarr.store.database import Database
+from crawlarr.store.renames import Renames
 from crawlarr.store.rows import Columns
 from crawlarr.store.schema import FOREVER
 
@@ -59,13 +60,18 @@ class History:
         sql = f"SELECT {VERSION.names} FROM history WHERE url = ?1 AND since <= ?2 AND until > ?2"
         return VERSION.read_optional(self._db.one(sql, (url_id, run)))
 
-    def differences(self, before: RunId, after: RunId) -> Iterator[Difference]:
+    def differences(
+        self, before: RunId, after: RunId, renames: Renames | None
+    ) -> Iterator[Difference]:
         """The URLs that got a new version after the run `before`."""
-        size = len(VERSION)
+        size, old_id = len(VERSION), "n.url"
+        if renames:  # an old URL that no longer works has handed its past on to the new one
+            own = f"CASE WHEN n.listed OR {renames.new_sql('n.url')} IS NULL THEN n.url END"
+            old_id = f"coalesce({renames.old_sql('n.url')}, {own})"
         for row in self._db.execute(
             f"SELECT {VERSION.of('n')}, {VERSION.of('o')}, o.url, n.url, n.until > ?2"
             " FROM history n"
-            " LEFT JOIN history o ON o.url = n.url AND o.since <= ?1 AND o.until > ?1"
+            f" LEFT JOIN history o ON o.url = {old_id} AND o.since <= ?1 AND o.until > ?1"
             " WHERE n.since > ?1 AND n.since <= ?2 AND (n.until > ?2 OR NOT EXISTS (SELECT 1"
             " FROM history l WHERE l.url = n.url AND l.since > n.since AND l.since <= ?2))",
             (before, after),
@@ -75,17 +81,38 @@ class History:
             yield Difference(url_id, old, VERSION.read(row[:size]), bool(is_current))
 
     def no_longer_live(
-        self, before: RunId, after: RunId, unsure_after: float
-    ) -> Iterator[tuple[UrlId, Version | None]]:
-        """Of the pages live at `before`, those not live at `after`, with their version then."""
+        self, before: RunId, after: RunId, unsure_after: float, renames: Renames | None
+    ) -> Iterator[tuple[UrlId, UrlId, Version | None]]:
+        """The pages live at `before` and not at `after`: old id, new id, and version then."""
+        new_id = "o.url"
+        if renames:
+            stays = "SELECT url FROM history WHERE url = o.url AND since <= ?2 AND until > ?2"
+            new_id = f"coalesce(({stays} AND listed), {renames.new_sql('o.url')}, o.url)"
         for row in self._db.execute(
-            f"SELECT o.url, n.url, {VERSION.of('n')} FROM history o"
-            " LEFT JOIN history n ON n.url = o.url AND n.since <= ?2 AND n.until > ?2"
+            f"SELECT o.url, {new_id}, n.url, {VERSION.of('n')} FROM history o"
+            f" LEFT JOIN history n ON n.url = {new_id} AND n.since <= ?2 AND n.until > ?2"
             f" WHERE {_LIVE} AND (n.verdict IS NOT '{Verdict.LIVE}' OR n.reason IS NOT NULL)"
             " ORDER BY o.url",
             (before, after, unsure_after),
         ):
-            yield row[0], VERSION.read(row[2:]) if row[1] else None
+            yield row[0], row[1], VERSION.read(row[3:]) if row[2] else None
+
+    def crawled(self, run: RunId) -> Iterator[tuple[UrlId, str, Version]]:
+        """The URLs of its links.txt, and live pages that it could not reach."""
+        for url_id, url, *cells in self._db.execute(
+            f"SELECT u.id, u.url, {VERSION.of('h')} FROM history h"
+            " CROSS JOIN urls u ON u.id = h.url WHERE since <= ?1 AND until > ?1 AND (reason IS NULL OR live)",
+            (run,),
+        ):
+            yield url_id, url, VERSION.read(cells)
+
+    def landing(self, run: RunId) -> str:
+        """Where baseUrl led."""
+        sql = (
+            "SELECT (SELECT url FROM urls WHERE id = h.url) FROM history h WHERE since <= ?1"
+            " AND until > ?1 AND hops = 0 AND reason IS NULL ORDER BY NOT listed, target"
+        )
+        return str(self._db.value(sql, (run,)))
 
     def count_live(self, run: RunId, unsure_after: float) -> int:
         sql = f"SELECT count(*) FROM history o WHERE {_LIVE}"

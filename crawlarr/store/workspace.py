@@ -1,9 +1,11 @@
 """The parts of the store, bound to the run that is under way."""
 
+from crawlarr.model.records import UrlId, Version
 from crawlarr.store.answers import Answers, Cache
 from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
 from crawlarr.store.frontier import Frontier
+from crawlarr.store.history import History
 from crawlarr.store.queue import Queue
 from crawlarr.store.runs import Run
 from crawlarr.store.sitemaps import Sitemaps
@@ -17,7 +19,6 @@ class Workspace:
         self.db, self.run, self.published = db, run, published
         self.published_id = published.id if published else 0
         self.now = int(run.started_at)
-        self.comparable = published is not None and published.scope == run.scope
         self.urls = Urls(db)
         self.answers = Answers(db, run.id)
         self.cache = Cache(db)
@@ -25,6 +26,9 @@ class Workspace:
         self.sitemaps = Sitemaps(db, run.id, self.published_id, self.now)
         self.frontier = Frontier(db, run, published)
         self.queue = Queue(db)
+
+    def published_version(self, url_id: UrlId) -> Version | None:
+        return History(self.db).version(self.frontier.renames.old(url_id), self.published_id)
 
     def forget_for_resume(self) -> None:
         self.answers.forget_for_resume()

@@ -80,7 +80,7 @@ def test_pages_cut_off_by_max_duration_are_lost(published):
     )
 
 
-def test_the_guard_is_off_at_100_percent_and_after_a_change_of_scope(published):
+def test_the_guard_is_off_at_100_percent_and_for_what_new_settings_leave_out(published):
     published.run(exclude="/p")
     published.run(exclude=None)
     published.run({"/p*": None}, maxShrink="100%")

@@ -1,0 +1,58 @@
+"""The last run's pages that this walk did not meet are asked for anyway, to learn their fate."""
+
+from collections.abc import Iterator
+
+from crawlarr.fetch.origins import Origins
+from crawlarr.history.scope_edit import ScopeEdit
+from crawlarr.model.enums import Verdict
+from crawlarr.model.records import UrlId
+from crawlarr.store import grace
+from crawlarr.store.history import History
+from crawlarr.store.workspace import Workspace
+from crawlarr.web import urls
+
+
+class KnownPages:
+    """The published run's pages, as far as today's scope settings admit them."""
+
+    def __init__(self, store: Workspace, origins: Origins, landing: str) -> None:
+        self._store, self._origins, self._history = store, origins, History(store.db)
+        self._edit, last = None, store.published
+        if last and last.scope != store.run.scope:
+            self._edit = ScopeEdit(
+                last.scope, self._history.landing(last.id), store.run.scope, landing
+            )
+
+    def follow_move(self) -> None:
+        """From now on, each URL at the new origin has the past of its twin at the old."""
+        if self._edit and self._edit.move:
+            for _, url, _ in self._history.crawled(self._store.published_id):
+                self._store.urls.id(self._edit.as_now(url))
+            self._store.frontier.renames.fill(*self._edit.move)
+
+    def add_unmet_to_frontier(self) -> None:
+        if self._edit:
+            self._store.frontier.add_as_unlinked(self._still_admitted(self._edit))
+        else:
+            self._store.frontier.add_unlinked()
+
+    def _still_admitted(self, edit: ScopeEdit) -> Iterator[UrlId]:
+        store = self._store
+        cut_at = store.frontier.first_limited_level() if edit.changes_limits else None
+        for old_id, old_url, version in self._history.crawled(store.published_id):
+            url = edit.as_now(old_url)
+            is_given_up = (version.unsure_since or store.now) <= grace.cutoff(store.now)
+            if not version.live or version.is_asset or is_given_up or not edit.new.admits(url):
+                continue
+            if cut_at is not None and (version.hops or 0) >= cut_at:
+                continue
+            if "robots" in edit.keys and self._is_forbidden(url):
+                continue
+            stayed = url != old_url and store.answers.get(old_id)
+            if not (stayed and stayed.verdict is Verdict.LIVE):
+                yield store.urls.id(url)
+
+    def _is_forbidden(self, url: str) -> bool:
+        parts = urls.split(url)
+        origin = self._origins.known(parts.origin)
+        return not (origin and origin.allows(parts.target))

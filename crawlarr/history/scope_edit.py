@@ -1,0 +1,85 @@
+"""An edit of the scope settings: what it leaves out, what it reveals, and where pages moved."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from crawlarr.web import urls
+from crawlarr.web.scope import Filters, MatchType, Scope
+
+_LIMIT_KEYS = {"max_hops", "depth_limit", "max_pages", "max_query_variants"}
+_LINK_KEYS = {"keep_query", "ignore_params", "render"}
+
+
+class ScopeSettings:
+    """A run's scope settings. Those at their defaults are not stored with it."""
+
+    def __init__(self, stored: Mapping[str, Any], landing: str) -> None:
+        self.landing = urls.split(landing)  # where baseUrl led
+        self._scope = Scope(stored["base_url"], MatchType(stored.get("match_type", "SAME_BASE")))
+        self._scope.adopt(self.landing)
+        self._filters = Filters(
+            stored.get("include", ()),
+            stored.get("exclude", ()),
+            stored.get("default_excludes", True),
+        )
+        self.cleaner = urls.Cleaner(stored.get("keep_query", True), stored.get("ignore_params", ()))
+
+    def admits(self, url: str) -> bool:
+        """By the URL alone, so without the limits and robots.txt."""
+        parts = urls.split(url)
+        return parts == self.landing or (
+            self._scope.contains(parts)
+            and not self._filters.reject(url, parts.target)
+            and self.cleaner.clean(url) == url
+        )
+
+
+class Move(NamedTuple):
+    """The same site at a new origin: from http to https, or to or from `www.`."""
+
+    old: str
+    new: str
+
+
+class ScopeEdit:
+    """The settings of two runs that differ."""
+
+    def __init__(
+        self, old: Mapping[str, Any], old_landing: str, new: Mapping[str, Any], new_landing: str
+    ) -> None:
+        self.old, self.new = ScopeSettings(old, old_landing), ScopeSettings(new, new_landing)
+        self.keys = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+        self.move = _move(self.old.landing, self.new.landing) if "base_url" in self.keys else None
+
+    @property
+    def changes_limits(self) -> bool:
+        return not self.keys.isdisjoint(_LIMIT_KEYS)
+
+    @property
+    def changes_every_route(self) -> bool:
+        """Then any page may have come or left by the edit, whatever led to it."""
+        old, new = self.old.landing, self.new.landing
+        has_new_start = self.as_now(old.origin + old.target) != new.origin + new.target
+        return not self.keys.isdisjoint(_LINK_KEYS) or ("base_url" in self.keys and has_new_start)
+
+    def as_now(self, url: str) -> str:
+        """A URL of the earlier run, where it is now."""
+        return _moved(url, self.move.old, self.move.new) if self.move else url
+
+    def as_before(self, url: str) -> str:
+        return _moved(url, self.move.new, self.move.old) if self.move else url
+
+    def spelling(self, url: str) -> str:
+        """One form for the ways in which the two runs may write a URL."""
+        return self.new.cleaner.clean(self.old.cleaner.clean(self.as_now(url)))
+
+
+def _move(old: urls.Parts, new: urls.Parts) -> Move | None:
+    is_same_site = old.host.removeprefix("www.") == new.host.removeprefix("www.")
+    is_same_port = old.port == new.port or old.scheme != new.scheme
+    is_moved = is_same_site and is_same_port and old.origin != new.origin
+    return Move(old.origin, new.origin) if is_moved else None
+
+
+def _moved(url: str, source: str, target: str) -> str:
+    return target + url[len(source) :] if url.startswith(source + "/") else url
