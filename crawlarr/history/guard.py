@@ -4,11 +4,15 @@ import hashlib
 from dataclasses import dataclass
 
 from crawlarr.history.comparison import Comparison
+from crawlarr.history.scope_edit import ScopeSettings
 from crawlarr.model.enums import LIMITS, OUT_OF_TIME, Reason, RunState, Verdict
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store import grace
 from crawlarr.store.database import Database
+from crawlarr.store.history import History
+from crawlarr.store.last_output import LastOutput
 from crawlarr.store.runs import Run, Runs
+from crawlarr.store.urls import Urls
 
 RUNS_TO_BELIEVE = 3
 
@@ -72,6 +76,32 @@ def loss_since(db: Database, published: Run, run: Run) -> Loss:
             fingerprint.update(old_id.to_bytes(4))
     live = runs.history.count_live(published.id, unsure_after) - dropped
     return Loss(live, proven, unproven, fingerprint.hexdigest(), dropped)
+
+
+def loss_since_output(db: Database, run: Run) -> Loss:
+    """Without a published run: of the pages in sitemap.csv that the settings still admit."""
+    history, ids = History(db), Urls(db)
+    settings = ScopeSettings(run.scope, history.landing(run.id))
+    is_limited = not history.reasons(run.id).keys().isdisjoint(set(LIMITS) - set(OUT_OF_TIME))
+    live, proven, unproven, fingerprint = 0, 0, 0, hashlib.sha256()
+    for url_id, url, is_html in LastOutput(db).pages():
+        moved = settings.at_own_origin(url)  # the site may have moved to https or www.
+        if not settings.admits(moved):
+            continue
+        new = history.version(url_id, run.id)
+        if moved != url and not (new and new.listed):
+            new = history.version(ids.find(moved), run.id) or new
+        if new is None and (is_limited or not is_html):  # the latter may have been an asset
+            continue
+        if new and (new.is_asset or (new.reason in LIMITS and new.reason not in OUT_OF_TIME)):
+            continue
+        live += 1
+        if new and new.verdict in (Verdict.BROKEN, Verdict.REDIRECT):
+            proven += 1
+            fingerprint.update(url.encode())
+        elif not (new and new.listed):
+            unproven += 1
+    return Loss(live, proven, unproven, fingerprint.hexdigest())
 
 
 def _is_dropped(runs: Comparison, url_id: UrlId, new: Version | None) -> bool:

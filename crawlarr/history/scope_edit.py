@@ -33,6 +33,11 @@ class ScopeSettings:
             and self.cleaner.clean(url) == url
         )
 
+    def at_own_origin(self, url: str) -> str:
+        """Where a URL would be if the site had moved from its origin to this run's."""
+        move = _move(urls.split(url), self.landing)
+        return _moved(url, *move) if move else url
+
 
 class Move(NamedTuple):
     """The same site at a new origin: from http to https, or to or from `www.`."""

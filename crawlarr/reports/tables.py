@@ -4,14 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from crawlarr.extract import facts
 from crawlarr.extract.selectors import FIELD_PREFIX
 from crawlarr.query.snapshot import PageRow, Snapshot
 from crawlarr.text import iso
-from crawlarr.web import media
+from crawlarr.web import media, urls
 
 _FORMULA_STARTS = frozenset("=+-@\t\r")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -76,6 +78,17 @@ def links_txt(snapshot: Snapshot) -> Iterator[str]:
 def sitemap_csv(snapshot: Snapshot) -> Iterator[str]:
     rows = ((url, title, media.label(media_type)) for url, title, media_type in snapshot.listed())
     return csv_text(("URL", "Page Title", "Content Type"), rows)
+
+
+def read_sitemap_csv(folder: Path) -> Iterator[tuple[str, str, bool]]:
+    """URL, title and whether it is HTML, from the file that an earlier run left, if any."""
+    with (
+        suppress(OSError, csv.Error),
+        (folder / "sitemap.csv").open(encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
+        for row in csv.reader(file):
+            if len(row) == 3 and urls.is_web_url(row[0]):
+                yield row[0], row[1], row[2] == media.label("text/html")
 
 
 def pages_csv(snapshot: Snapshot) -> Iterator[str]:

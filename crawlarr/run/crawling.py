@@ -18,6 +18,7 @@ from crawlarr.model.summary import RunHeader
 from crawlarr.model.warnings import Warnings
 from crawlarr.reports import strays
 from crawlarr.reports.summary import CrawlStats
+from crawlarr.reports.tables import read_sitemap_csv
 from crawlarr.run.control import Control
 from crawlarr.store.database import Database
 from crawlarr.store.pruning import prune
@@ -38,6 +39,13 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
     store = Workspace(db, run, runs.published())
     if resumed:
         store.forget_for_resume()
+    if not store.published:
+        store.last_output.fill(store.urls, read_sitemap_csv(site.output_dir))
+        if store.last_output:
+            warnings.add(
+                f"{site.state_path} has no published run, so the history starts again. The guard "
+                "compares this run with the published sitemap.csv."
+            )
     if not site.keep_text:
         store.contents.drop_words()
     db.commit()

@@ -24,7 +24,7 @@ def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStat
     snapshot = Snapshot(db, run, published, site.muting(run.started_at))
     History(db).set_changed_at(run.id, snapshot.changes.dated_pages(), int(run.started_at))
     summary = summarise(site, snapshot, stats)
-    loss = guard.loss_since(db, published, run) if published else guard.Loss()
+    loss = guard.loss_since(db, published, run) if published else guard.loss_since_output(db, run)
     judgement = guard.judge(db, run, loss, site.max_shrink, site.accept_after)
     summary = with_judgement(site, summary, judgement)
     _install(custody, snapshot, summary, judgement)

@@ -6,6 +6,7 @@ from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
 from crawlarr.store.frontier import Frontier
 from crawlarr.store.history import History
+from crawlarr.store.last_output import LastOutput
 from crawlarr.store.queue import Queue
 from crawlarr.store.runs import Run
 from crawlarr.store.sitemaps import Sitemaps
@@ -25,6 +26,7 @@ class Workspace:
         self.contents = Contents(db, self.urls)
         self.sitemaps = Sitemaps(db, run.id, self.published_id, self.now)
         self.frontier = Frontier(db, run, published)
+        self.last_output = LastOutput(db)
         self.queue = Queue(db)
 
     def published_version(self, url_id: UrlId) -> Version | None:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from loopback import Reply, page, redirect, robots, status
@@ -123,3 +124,19 @@ def test_a_deploy_that_renames_its_bundles_is_no_loss_and_no_change(project):
     assert project.changes == sorted(("gone", f"/s/2/{n}.js") for n in range(12))
     project.run({"/": page()})
     assert project.changes == [("unlinked", "/photo")]
+
+
+@pytest.mark.parametrize("outage", [{"/p*": status(500)}, {"/": page()}, {"/p*": None}])
+def test_without_its_database_a_run_is_guarded_by_the_published_file(published, outage):
+    shutil.rmtree(published.output / ".crawlarr")
+    assert "history starts again" in published.run(outage, exit=1)
+    published.run({"/": page(*TWELVE), "/p*": page()})
+    assert (len(published.pages), published.changes) == (13, [])
+    assert "history starts again" not in published.run()
+
+
+@pytest.mark.parametrize("edit", [{"exclude": "/p"}, {"maxPages": 2}, {"maxHops": 0}])
+def test_without_its_database_what_the_settings_leave_out_is_no_loss(published, edit):
+    shutil.rmtree(published.output / ".crawlarr")
+    published.run(**edit)
+    assert len(published.pages) <= 2
