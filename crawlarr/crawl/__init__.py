@@ -4,6 +4,6 @@ start         baseUrl and its redirects, and why a crawl could not begin
 sitemaps      the site's own lists of pages
 walk          level by level: `admission` lets URLs in, and `dispatch` has them fetched
 known_pages   the last run's pages that the walk did not meet
-second_look   failures are tried once more, and login walls are found
+second_look   failures are tried once more, and `walls` and `look_alikes` are found
 change_check  what seems to have changed is asked once more, to learn what always differs
 """

@@ -1,8 +1,9 @@
-"""Try failures once more before they count."""
+"""Try failures once more before they count, and doubt answers that only seem sure."""
 
 from collections.abc import Awaitable, Callable, Iterable
 
 from crawlarr.crawl.dispatch import Dispatcher
+from crawlarr.crawl.look_alikes import LookAlikes
 from crawlarr.crawl.walls import mark_login_walls
 from crawlarr.fetch.session import Session
 from crawlarr.model.enums import Problem, Verdict
@@ -18,6 +19,7 @@ class SecondLook:
 
     def __init__(self, store: Workspace, session: Session, dispatcher: Dispatcher) -> None:
         self._store, self._session, self._dispatcher = store, session, dispatcher
+        self._look_alikes = LookAlikes(store)
         self._asked_again: set[UrlId] = set()
 
     async def at_own_pages(self) -> bool:
@@ -28,7 +30,8 @@ class SecondLook:
             recovered = await self._retry(doubtful, self._session.downloader.get_if_allowed)
             for origin in {urls.split(url).origin for _, url in frontier.forbidden_live_pages()}:
                 recovered |= await self._session.origins.try_again(origin)
-        return mark_login_walls(self._store) or recovered
+        found_walls = mark_login_walls(self._store)
+        return await self._look_alikes.mark() or found_walls or recovered
 
     async def at_external_links(self) -> None:
         doubtful = self._store.frontier.doubtful(external=True)

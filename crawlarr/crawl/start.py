@@ -6,7 +6,7 @@ from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError
 from crawlarr.fetch import failures
 from crawlarr.fetch.origins import Origins
-from crawlarr.model.enums import Reason, Verdict
+from crawlarr.model.enums import Problem, Reason, Verdict
 from crawlarr.model.records import Answer, UrlId
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
@@ -49,7 +49,7 @@ class Start:
             advice = "is out of scope. Set baseUrl to where the site is now, or widen matchType"
         elif answer is None:
             advice = self._why_not_asked(urls.split(url), out_of_time)
-        elif answer.verdict is Verdict.LIVE:
+        elif answer.verdict is Verdict.LIVE or answer.problem is Problem.LOOK_ALIKE:
             return url
         elif answer.verdict is Verdict.REDIRECT:
             advice = "redirects in a loop or without end. Check it in a browser"
@@ -60,7 +60,7 @@ class Start:
         raise StartError(f"baseUrl {subject} {advice}.")
 
     def _chain(self) -> list[tuple[UrlId, Answer | None]]:
-        """A login wall is a guess, so it is for the guard to weigh and never ends the run."""
+        """A login wall or a look-alike is a guess: the guard weighs it, and it never ends the run."""
         return list(self._store.answers.chain(self.url_id, through_walls=True))
 
     def _why_not_asked(self, url: Parts, out_of_time: bool) -> str:

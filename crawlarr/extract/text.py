@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from crawlarr.extract.blocks import read_blocks
+from crawlarr.extract.likeness import Likeness, likeness_of_blocks
 from crawlarr.model.blocks import Block, Zone
 from crawlarr.web.codings import zstd
 
@@ -26,10 +27,15 @@ class Text(NamedTuple):
         if self.has_words:
             return read_blocks(self._unpacked(), url)[0]
         blocks = []
-        for values in json.loads(self._unpacked()):
+        for values in json.loads(self._unpacked())["blocks"]:
             block = Block(**dict(zip(_HASHED_FIELDS, values, strict=True)), is_hash=True)
             blocks.append(replace(block, zone=Zone(block.zone), gaps=tuple(block.gaps)))
         return blocks
+
+    def likeness(self, url: str) -> Likeness:
+        if self.has_words:
+            return likeness_of_blocks(self.blocks(url), url)
+        return Likeness(**json.loads(self._unpacked())["likeness"])
 
     def without_words(self, url: str) -> "Text":
         return _hashed(self._unpacked(), url) if self.has_words else self
@@ -51,11 +57,14 @@ def comparable_blocks(old: Text, new: Text, url: str) -> tuple[list[Block], list
 
 
 def _hashed(outline: str, url: str) -> Text:
-    rows = []
-    for block in read_blocks(outline, url, for_hashing=True)[0]:
+    blocks, rows = read_blocks(outline, url, for_hashing=True)[0], []
+    for block in blocks:
         hashed = replace(block, text=_hash(block.text), term=_hash(block.term))
         rows.append([getattr(hashed, name) for name in _HASHED_FIELDS])
-    return _pack(json.dumps(rows, separators=(",", ":")).encode(), False)
+    likeness = likeness_of_blocks(blocks, url)._asdict()
+    del likeness["words"]
+    stored = {"blocks": rows, "likeness": likeness}
+    return _pack(json.dumps(stored, separators=(",", ":")).encode(), False)
 
 
 def _hash(text: str) -> str:

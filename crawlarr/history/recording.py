@@ -89,6 +89,7 @@ class _Recorder:
             clicked_on=clicked_on,
             target_varies=bool(answer.target_varies or (old.target_varies and is_same_target)),
             is_asset=bool(place.is_asset),
+            likeness=answer.likeness,
             in_sitemap=bool(graph.in_sitemap[url_id]),
         )
 

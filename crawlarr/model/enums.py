@@ -26,6 +26,7 @@ class Problem(StrEnum):
     FORBIDDEN = "forbidden"  # by robots.txt
     NOT_TRIED = "notTried"  # its host was given up
     LOGIN_WALL = "loginWall"
+    LOOK_ALIKE = "lookAlike"  # it answers 2xx, with the text that other pages now show too
 
 
 class SitemapProblem(StrEnum):

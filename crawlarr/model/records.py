@@ -27,6 +27,7 @@ class Answer(NamedTuple):
     again: bool = False  # worth one more try at the end of the run
     cookie: bool = False  # it is a redirect that set one
     target_varies: bool = False  # asked again, it redirected somewhere else
+    likeness: int | None = None  # the text that makes it a look-alike, or did until this run
 
 
 class Cached(NamedTuple):
@@ -83,6 +84,7 @@ class Version(NamedTuple):
     in_sitemap: bool = False
     is_asset: bool = False
     target_varies: bool = False
+    likeness: int | None = None
 
     @property
     def outcome(self) -> str:

@@ -36,10 +36,13 @@ class Answers:
         self._db.execute("DELETE FROM answers WHERE run = ? AND url = ?", (self._run, url_id))
 
     def forget_for_resume(self) -> None:
-        """Cookies are never stored, so the redirects that gave them are followed again."""
+        """Cookies are never stored, so the redirects that gave them are followed again.
+
+        An outage that gave look-alikes may be over by now.
+        """
         self._db.execute(
-            "DELETE FROM answers WHERE run = ? AND (problem = ? OR cookie)",
-            (self._run, Problem.NOT_TRIED),
+            "DELETE FROM answers WHERE run = ? AND (problem IN (?, ?) OR cookie)",
+            (self._run, Problem.NOT_TRIED, Problem.LOOK_ALIKE),
         )
 
     def chain(

@@ -149,6 +149,19 @@ class Frontier:
             f" AND {text.format('a')} != {text.format('h')}"
         )
 
+    def answering_anew(self, was_page: bool) -> Iterator[tuple[UrlId, str]]:
+        """Whole 2xx answers with other content: of URLs that were HTML pages, or of the rest."""
+        were = "(h.live AND h.content OR url_id IN (SELECT url FROM last_output WHERE is_html))"
+        return self._urls(
+            f"{_OWN_PAGE} AND a.verdict = '{Verdict.LIVE}' AND NOT a.partial"
+            f" AND a.content IS NOT h.content AND {were} IS {'' if was_page else 'NOT'} TRUE"
+        )
+
+    def known_likenesses(self) -> set[int]:
+        """The texts that look-alikes showed in the published run."""
+        sql = f"SELECT DISTINCT likeness FROM history h WHERE {self._is_published} AND problem = ?"
+        return set(self._db.column(sql, (Problem.LOOK_ALIKE,)))
+
     def with_other_target(self) -> Iterator[tuple[UrlId, str]]:
         return self._urls(
             f"f.reason IS NULL AND a.verdict = '{Verdict.REDIRECT}' AND a.target != h.sure_target"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Set as AbstractSet
 from functools import cache
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def words(text: str) -> list[str]:
     return text.split() if text.isascii() else _word().findall(text)
 
 
-def similarity(one: set[str], other: set[str]) -> float:
+def similarity(one: AbstractSet[str], other: AbstractSet[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 

@@ -1,0 +1,141 @@
+"""Find pages that answer 2xx, but all with one text: a maintenance page, a parked domain."""
+
+import asyncio
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+
+from crawlarr.extract import facts
+from crawlarr.extract.likeness import Likeness, likeness
+from crawlarr.extract.text import SETTINGS
+from crawlarr.history.text.words import similarity
+from crawlarr.model.enums import Problem, Verdict
+from crawlarr.model.records import Answer, UrlId
+from crawlarr.store import grace
+from crawlarr.store.contents import Content
+from crawlarr.store.runs import Runs
+from crawlarr.store.workspace import Workspace
+
+_PAGES = 3
+_UNRELATED = 0.5
+_MESSAGE_TYPES = ("", "text/plain", "application/json")
+_ERROR = "shows the same text as other pages, as a maintenance page would"
+
+
+class LookAlikes:
+    """Marks them as unverified, so that their last sure content stands in for them."""
+
+    def __init__(self, store: Workspace) -> None:
+        self._store = store
+        self._outages = store.frontier.known_likenesses()
+        # Pages that the user accepted as look-alikes, or that have been for a week, are believed.
+        self._believed_until = max(Runs(store.db).last_accepted_at(), grace.cutoff(store.now))
+
+    async def mark(self) -> bool:
+        """True if any were marked."""
+        frontier, marked = self._store.frontier, False
+        for wording, pages in (await self._by_wording(frontier.answering_anew(True))).items():
+            marked |= await self._mark_group(wording, pages)
+        if self._outages:  # a dead link or an image that now shows it is no news either
+            others = await self._by_wording(frontier.answering_anew(False), only=self._outages)
+            for wording, url_ids in others.items():
+                marked |= self._mark_all(url_ids, wording)
+        return marked
+
+    async def _by_wording(
+        self, pages: Iterable[tuple[UrlId, str]], only: set[int] | None = None
+    ) -> dict[int, list[UrlId]]:
+        """The groups that are large enough to matter, or show a known outage."""
+        url_ids, wordings = array("I"), array("q")
+        for url_id, url in pages:
+            url_ids.append(url_id)
+            wordings.append(self._now(self._answer(url_id), url).wording)
+            await asyncio.sleep(0)
+        if only is None:
+            sizes = Counter(wordings)
+            only = self._outages | {wording for wording, size in sizes.items() if size >= _PAGES}
+        groups = defaultdict(list)
+        for url_id, wording in zip(url_ids, wordings, strict=True):
+            if wording in only:
+                groups[wording].append(url_id)
+        return groups
+
+    async def _mark_group(self, wording: int, url_ids: list[UrlId]) -> bool:
+        changed: list[UrlId] = []
+        told_apart: dict[Hashable, set[Hashable]] = defaultdict(set)
+        for url_id in url_ids:
+            if lost := self._lost(url_id, self._store.urls.text(url_id)):
+                changed.append(url_id)
+                told_apart[lost[0]].add(lost[1])
+            await asyncio.sleep(0)
+        # When even the start page shows it, the others need not have differed among themselves.
+        has_start = any(self._was_start_page(url_id) for url_id in changed)
+        enough = _PAGES - 1 if has_start and len(changed) >= _PAGES else _PAGES
+        if any(len(traits) >= enough for traits in told_apart.values()):
+            self._outages.add(wording)
+        return wording in self._outages and self._mark_all(changed, wording)
+
+    def _lost(self, url_id: UrlId, url: str) -> tuple[Hashable, Hashable] | None:
+        """What else a page must share with its group, and what told it apart before."""
+        contents, answer = self._store.contents, self._answer(url_id)
+        version = self._store.published_version(url_id)
+        old = contents.get(version.content) if version and version.content else None
+        new = contents.get(answer.content) if answer.content else None
+        old_title = old.facts[facts.title] if old else self._store.last_output.title(url_id)
+        title = new.facts[facts.title] if new else ""
+        if not (old and old.text and (new is None or _is_read_alike(old, new))):
+            # The old text is not to be had, so the titles must tell.
+            old_hash = old and old.facts[facts.text_hash]
+            is_same = title.lstrip("'") == (old_title or "").lstrip("'")
+            return None if is_same else (likeness(title, url).wording, (old_title, old_hash))
+        before, now = contents.text(old.text).likeness(url), self._now(answer, url)
+        if before.wording == now.wording:
+            return None
+        # Pages that differed only in a number or their title count if all they said is gone.
+        is_unrelated = (
+            similarity(before.words, now.words) < _UNRELATED if before.words else title != old_title
+        )
+        if is_unrelated and not (now.references and now.references == before.references):
+            return None, (before.exact, old_title if title != old_title else None)
+        return None, before.wording
+
+    def _now(self, answer: Answer, url: str) -> Likeness:
+        contents = self._store.contents
+        if answer.content and (text := contents.get(answer.content).text):
+            return contents.text(text).likeness(url)
+        # It is no longer HTML. Unless it is a mere message, only its size can tell.
+        kind = answer.media_type or ""
+        shape = likeness(f"{kind} {'' if kind in _MESSAGE_TYPES else answer.size or url}", "")
+        return Likeness(wording=shape.exact, references=0, exact=shape.exact)
+
+    def _was_start_page(self, url_id: UrlId) -> bool:
+        version = self._store.published_version(url_id)
+        return bool(version and version.hops == 0)
+
+    def _answer(self, url_id: UrlId) -> Answer:
+        answer = self._store.answers.get(url_id)
+        assert answer
+        return answer
+
+    def _mark_all(self, url_ids: list[UrlId], wording: int) -> bool:
+        return sum(self._mark(url_id, wording) for url_id in url_ids) > 0
+
+    def _mark(self, url_id: UrlId, wording: int) -> bool:
+        answer, old = self._answer(url_id), self._store.published_version(url_id)
+        if old and old.likeness == wording and (old.unsure_since or 0) <= self._believed_until:
+            self._store.answers.save(url_id, answer._replace(likeness=wording))
+            return False
+        unsure = Answer(
+            Verdict.UNVERIFIED,
+            answer.status,
+            Problem.LOOK_ALIKE,
+            _ERROR,
+            milliseconds=answer.milliseconds,
+            likeness=wording,
+        )
+        self._store.answers.save(url_id, unsure)
+        return True
+
+
+def _is_read_alike(old: Content, new: Content) -> bool:
+    return old.rendered == new.rendered and old.versions.get(SETTINGS) == new.versions.get(SETTINGS)

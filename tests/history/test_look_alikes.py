@@ -1,0 +1,95 @@
+"""Outages that answer 200."""
+
+import shutil
+from uuid import uuid4
+
+import pytest
+from loopback import Reply, page, redirect, urlset
+
+TEAS = ["assam", "bancha", "ceylon", "darjeeling", "earl", "fukamushi"]
+URLS = [f"/{tea}" for tea in TEAS]
+SITE = {
+    "/": page(*URLS, "/dead", "/old", "/list.pdf", title="Home", text="Welcome"),
+    "/old": redirect("/assam"),
+    "/list.pdf": Reply("%PDF-", type="application/pdf"),
+    **{f"/{tea}": page(title=tea, text=f"All about {tea} tea") for tea in TEAS},
+}
+OUTAGES = {
+    "canonical": page(title="Soon", head="<link rel=canonical href=/>", text="Back soon"),
+    "noindex": page(title="Soon", head="<meta name=robots content=noindex>"),
+    "blank": Reply(),
+    "plain text": Reply("Back soon", type="text/plain"),
+    "reference": lambda _: page(title="Blocked", text=f"Denied. Ray ID: {uuid4()}"),
+    "echo": lambda request: page(title=request.url, text=f"{request.url} is for sale"),
+    "Japanese": lambda _: page(text=f"メンテナンス中です（番号{uuid4().hex}）"),
+}
+
+
+def everywhere(reply):
+    return dict.fromkeys([*SITE, "/*"], reply)
+
+
+@pytest.fixture
+def known(project):
+    project.run(SITE, retries=0)
+    return project
+
+
+@pytest.mark.parametrize("outage", OUTAGES)
+def test_an_outage_is_never_published_and_leaves_no_trace(known, outage):
+    for _ in range(3):
+        assert "will not publish itself" in known.run(everywhere(OUTAGES[outage]), exit=1)
+    known.run(SITE | {"/*": None})
+    assert known.changes == []
+
+
+@pytest.mark.parametrize("twist", ["sitemap", "keepText", "no database", "new selector"])
+def test_nothing_else_lets_it_through(project, twist):
+    routes = SITE | {"/sitemap.xml": urlset(*URLS)}
+    project.run(routes, sitemap=True, keepText=twist != "keepText")
+    if twist == "no database":
+        shutil.rmtree(project.output / ".crawlarr")
+    selector = ".ad" if twist == "new selector" else None
+    said = project.run(everywhere(OUTAGES["reference"]), ignoreSelectors=selector, exit=1)
+    assert "will not publish itself" in said
+
+
+def test_they_count_as_live_after_accept(known):
+    known.run(everywhere(OUTAGES["canonical"]), exit=1)
+    known.command("accept")
+    known.run()
+    assert known.titles["/"] == "Soon"
+
+
+def test_three_expired_ads_are_unverified_for_a_week(known):
+    expired = dict.fromkeys(URLS[:3], page(title="Expired", text="This ad has expired"))
+    known.run(expired)
+    assert (known.changes, known.titles["/assam"]) == (
+        [("unverified", u) for u in URLS[:3]],
+        "assam",
+    )
+    known.wait(days=6)
+    known.run({"/assam": SITE["/assam"]})
+    assert (known.changes, known.titles["/bancha"]) == ([("fixed", "/assam")], "bancha")
+    known.wait(days=1, hours=1)
+    known.run()
+    assert {kind for kind, _ in known.changes} == {"edited", "retitled"}
+    assert (known.titles["/bancha"], known.errors) == ("Expired", {})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (lambda n: "Coming soon", lambda n: "Not before spring"),
+        (lambda n: f"Price {n}.50", lambda n: f"Cost {n}.50"),
+        (lambda n: f"We have {n} in stock today", lambda n: f"We have {n + 7} in stock tonight"),
+        (lambda n: f"No results for {URLS[n]}", lambda n: f"No results found for {URLS[n]}"),
+        (lambda n: f"All about {TEAS[n]}", lambda n: "Gone" if n < 2 else f"More on {TEAS[n]}"),
+    ],
+    ids=["always alike", "prices", "stock", "echo", "only two"],
+)
+def test_pages_that_lost_nothing_are_not_meant(project, before, after):
+    for text in (before, after):
+        project.run({"/": page(*URLS)} | {url: page(text=text(n)) for n, url in enumerate(URLS)})
+    assert project.errors == {}
+    assert {kind for kind, _ in project.changes} <= {"edited", "template"}
