@@ -1,7 +1,6 @@
 """Find pages that answer 2xx, but all with one text: a maintenance page, a parked domain."""
 
 import asyncio
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
@@ -34,30 +33,46 @@ class LookAlikes:
     async def mark(self) -> bool:
         """True if any were marked."""
         frontier, marked = self._store.frontier, False
-        for wording, pages in (await self._by_wording(frontier.answering_anew(True))).items():
-            marked |= await self._mark_group(wording, pages)
+        if suspects := self._outages | await self._shared_wordings():
+            groups = await self._by_wording(frontier.answering_anew(was_page=True), suspects)
+            for wording, url_ids in groups.items():
+                marked |= await self._mark_group(wording, url_ids)
         if self._outages:  # a dead link or an image that now shows it is no news either
-            others = await self._by_wording(frontier.answering_anew(False), only=self._outages)
-            for wording, url_ids in others.items():
+            groups = await self._by_wording(frontier.answering_anew(was_page=False), self._outages)
+            for wording, url_ids in groups.items():
                 marked |= self._mark_all(url_ids, wording)
         return marked
 
-    async def _by_wording(
-        self, pages: Iterable[tuple[UrlId, str]], only: set[int] | None = None
-    ) -> dict[int, list[UrlId]]:
-        """The groups that are large enough to matter, or show a known outage."""
-        url_ids, wordings = array("I"), array("q")
-        for url_id, url in pages:
-            url_ids.append(url_id)
-            wordings.append(self._now(self._answer(url_id), url).wording)
+    async def _shared_wordings(self) -> set[int]:
+        """The texts that pages now share, though they did not lose the same words.
+
+        A new footer takes the same words from all pages, so only one of them is read.
+        """
+        losses, wordings = set[int](), Counter[int]()
+        for url_id, url in self._store.frontier.answering_anew(was_page=True):
+            if (loss := self._loss_of_words(url_id)) not in losses:
+                losses.add(loss)
+                wordings[self._now(self._answer(url_id), url).wording] += 1
             await asyncio.sleep(0)
-        if only is None:
-            sizes = Counter(wordings)
-            only = self._outages | {wording for wording, size in sizes.items() if size >= _PAGES}
+        return {wording for wording, pages in wordings.items() if pages > 1}
+
+    def _loss_of_words(self, url_id: UrlId) -> int:
+        """A hash of what a page lost, of its title too. If that is not known, it is its own."""
+        old, new = self._contents(url_id)
+        if not (old and old.text and new and new.text):
+            return hash((url_id,))
+        before, after = map(self._store.contents.text, (old.text, new.text))
+        title = frozenset(old.facts[facts.title].split()) - set(new.facts[facts.title].split())
+        return hash((before.words_lost_in(after), title))
+
+    async def _by_wording(
+        self, pages: Iterable[tuple[UrlId, str]], wanted: set[int]
+    ) -> dict[int, list[UrlId]]:
         groups = defaultdict(list)
-        for url_id, wording in zip(url_ids, wordings, strict=True):
-            if wording in only:
+        for url_id, url in pages:
+            if (wording := self._now(self._answer(url_id), url).wording) in wanted:
                 groups[wording].append(url_id)
+            await asyncio.sleep(0)
         return groups
 
     async def _mark_group(self, wording: int, url_ids: list[UrlId]) -> bool:
@@ -78,9 +93,7 @@ class LookAlikes:
     def _lost(self, url_id: UrlId, url: str) -> tuple[Hashable, Hashable] | None:
         """What else a page must share with its group, and what told it apart before."""
         contents, answer = self._store.contents, self._answer(url_id)
-        version = self._store.published_version(url_id)
-        old = contents.get(version.content) if version and version.content else None
-        new = contents.get(answer.content) if answer.content else None
+        old, new = self._contents(url_id)
         old_title = old.facts[facts.title] if old else self._store.last_output.title(url_id)
         title = new.facts[facts.title] if new else ""
         if not (old and old.text and (new is None or _is_read_alike(old, new))):
@@ -107,6 +120,11 @@ class LookAlikes:
         kind = answer.media_type or ""
         shape = likeness(f"{kind} {'' if kind in _MESSAGE_TYPES else answer.size or url}", "")
         return Likeness(wording=shape.exact, references=0, exact=shape.exact)
+
+    def _contents(self, url_id: UrlId) -> tuple[Content | None, Content | None]:
+        version, get = self._store.published_version(url_id), self._store.contents.get
+        old, new = version.content if version else None, self._answer(url_id).content
+        return get(old) if old else None, get(new) if new else None
 
     def _was_start_page(self, url_id: UrlId) -> bool:
         version = self._store.published_version(url_id)

@@ -60,7 +60,7 @@ class Start:
         raise StartError(f"baseUrl {subject} {advice}.")
 
     def _chain(self) -> list[tuple[UrlId, Answer | None]]:
-        """A login wall or a look-alike is a guess: the guard weighs it, and it never ends the run."""
+        """A login wall is a guess, so it is for the guard to weigh and never ends the run."""
         return list(self._store.answers.chain(self.url_id, through_walls=True))
 
     def _why_not_asked(self, url: Parts, out_of_time: bool) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crawlarr.extract.blocks import read_blocks
 from crawlarr.extract.likeness import Likeness, likeness_of_blocks
+from crawlarr.extract.marks import MARK
 from crawlarr.model.blocks import Block, Zone
 from crawlarr.web.codings import zstd
 
@@ -31,6 +32,11 @@ class Text(NamedTuple):
             block = Block(**dict(zip(_HASHED_FIELDS, values, strict=True)), is_hash=True)
             blocks.append(replace(block, zone=Zone(block.zone), gaps=tuple(block.gaps)))
         return blocks
+
+    def words_lost_in(self, later: "Text") -> frozenset[str]:
+        """Rough, with marks and addresses among them, but it needs no blocks."""
+        own, others = (text._unpacked().replace(MARK, " ").split() for text in (self, later))
+        return frozenset(own).difference(others)
 
     def likeness(self, url: str) -> Likeness:
         if self.has_words:

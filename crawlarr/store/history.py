@@ -101,7 +101,8 @@ class History:
         """The URLs of its links.txt, and live pages that it could not reach."""
         for url_id, url, *cells in self._db.execute(
             f"SELECT u.id, u.url, {VERSION.of('h')} FROM history h"
-            " CROSS JOIN urls u ON u.id = h.url WHERE since <= ?1 AND until > ?1 AND (reason IS NULL OR live)",
+            " CROSS JOIN urls u ON u.id = h.url"
+            " WHERE since <= ?1 AND until > ?1 AND (reason IS NULL OR live)",
             (run,),
         ):
             yield url_id, url, VERSION.read(cells)
