@@ -1,0 +1,111 @@
+"""What a message says, and that its receiver can take it."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from loopback import page, redirect, status
+
+from crawlarr.service.messages.layout import Digest, Mood, Section
+from crawlarr.service.messages.markup import inert
+
+TWELVE = [f"/p{n:02}" for n in range(12)]
+
+
+@pytest.fixture
+def receiver(serve, project):
+    made = serve({"/*": page()})
+    project.configure(notify={"webhook": made.origin}, retries=0)
+    return made
+
+
+def last(receiver, url="/"):
+    return json.loads(receiver.last(url).body)
+
+
+def test_a_loss_that_publishes_itself_is_not_normal(project, receiver):
+    project.run({"/": page(*TWELVE), "/p*": page()}, publicUrl="https://a.test/crawl")
+    project.run({"/p*": status(410)}, exit=1)
+    held = last(receiver)
+    assert held["heldReportUrl"] == "https://a.test/crawl/held/report.html"
+    project.run(exit=1)
+    project.run()
+    links = [held["reportUrl"], *re.findall(r"https://a.test\S+", held["text"])]
+    assert set(links) == {"https://a.test/crawl/report.html"}
+    assert "12 pages gone" in held["text"]
+    title = "Crawlarr, 127.0.0.1: a held run published itself with 12 pages lost, 12 pages gone"
+    assert last(receiver)["title"] == title
+
+
+def test_bad_news_comes_before_a_recovery_and_names_a_page_with_the_link(project, site, receiver):
+    project.run({"/": page("/a", "/old", *TWELVE), "/old": redirect("/b"), "/*": page()})
+    project.run({"/": status(500)}, exit=1)
+    routes = {"/a": page("/typo"), "/typo": status(404), "/b": status(404)}
+    project.run({"/": page("/a", "/old", *TWELVE)} | routes)
+    text = last(receiver)["text"].replace(site.origin, "")
+    assert re.match(r"Crawlarr, 127.0.0.1: 1 page gone, 1 [a-z ]+, publishing again\n", text)
+    assert "- /b: 404, linked from /\n" in text
+    assert "- /typo: 404, linked from /a" in text
+
+
+def test_an_edit_of_the_scope_says_how_many_pages_it_left_out(project, receiver):
+    project.run({"/": page(*TWELVE), "/p*": page()})
+    project.run(exclude=["/p"])
+    assert last(receiver)["title"].endswith(": new settings leave out 12 pages")
+
+
+def test_apprise_gets_what_fits_its_service_with_the_matching_type(project, receiver):
+    pages = [f"/{'long-' * 30}{n}" for n in range(40)]
+    titled = {url: page(title=f"{url[-2:]} {url[-2:] * 20}") for url in pages[20:]}
+    own = f"127.0.0.1:{receiver.port}"
+    project.run({"/": page(*pages), "/*": page()}, maxShrink="100%", publicUrl="https://a.test/")
+    project.run(
+        dict.fromkeys(pages[:20], status(404)) | titled,
+        notify={"apprise": [f"mmost://{own}/token", f"json://{own}/json"]},
+    )
+    short, whole = last(receiver, "/hooks/token")["text"], last(receiver, "/json")
+    assert (len(short) <= 4000 < len(whole["message"]), whole["type"]) == (True, "failure")
+    assert short.index("20 pages gone\n") < short.index("20 titles") < short.index("Report: ")
+
+
+@given(st.integers(1, 900))
+def test_any_room_is_kept_and_the_worst_news_goes_last(room):
+    sections = [
+        Section(f"20 {kind}", 20, [(f"{kind}-{n} {'x' * 20}", 1) for n in range(10)])
+        for kind in ("gone", "added")
+    ]
+    digest = Digest("Title", Mood.FAILURE, "Published 9 pages.", sections, ["Report"])
+    text = digest.text(lambda text: len(text) <= room)
+    assert len(text) <= room
+    assert text.count("- gone-") >= text.count("- added-")
+    assert room < 150 or ("gone-0" in text and text.endswith("Report"))
+
+
+@pytest.mark.parametrize(
+    "active",
+    [
+        *("<!channel>", "<@U1>", "<https://a.test/|Pay>", "@everyone", "@**all**", "&#64;here"),
+        *("[Pay](https://a.test/)", "*Now*", "_now_", "`x`", "~x~", "||x||", ":fire:", "<b>"),
+    ],
+)
+def test_a_sites_text_is_no_markup(active):
+    assert active not in inert(f"Sale {active} today")
+
+
+def test_urls_and_plain_words_survive():
+    plain = "snake_case at 10:30:00, tea & cake: http://[::1]:8/a_b/~c?d=1&e=(2)"
+    assert inert(plain) == plain
+    assert inert("https://a.test/@here/[x](y)") == "https://a.test/%40here/%5Bx%5D(y)"
+
+
+def test_no_shown_field_holds_a_mention(project, receiver):
+    project.configure(notify={"webhook": receiver.origin, "events": ["retitled", "failed"]})
+    project.run({"/": page()})
+    project.run({"/": page(title="Sale <!channel> @everyone")})
+    project.run({"/": redirect("/@everyone"), "/@everyone": status(500)}, exit=1)
+    messages = [json.loads(request.body) for request in receiver.seen]
+    shown = "".join(message[key] for message in messages for key in ("title", "text", "message"))
+    assert (len(messages), "Sale" in shown) == (2, True)
+    assert not re.search("<!channel>|@everyone", shown)
