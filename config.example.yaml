@@ -127,7 +127,7 @@ assets: false
 ## Published runs kept in the history.
 # keepRuns: 30
 
-## Pinged after each run, with /fail added on failure. For example:
+## Pinged after each run, as Healthchecks or Uptime Kuma expects. For example:
 # heartbeatUrl: https://checks.example.com/ping/${CHECK_ID}
 
 ## Ask whether a page changed before loading it.
