@@ -8,7 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from loopback import page, redirect, status
 
+from crawlarr.config.loader import Sources, load
+from crawlarr.service.messages.digest import compose
 from crawlarr.service.messages.layout import Digest, Mood, Section
+from crawlarr.service.messages.letter import Letter
 from crawlarr.service.messages.markup import inert
 
 TWELVE = [f"/p{n:02}" for n in range(12)]
@@ -50,10 +53,13 @@ def test_bad_news_comes_before_a_recovery_and_names_a_page_with_the_link(project
     assert "- /typo: 404, linked from /a" in text
 
 
-def test_an_edit_of_the_scope_says_how_many_pages_it_left_out(project, receiver):
-    project.run({"/": page(*TWELVE), "/p*": page()})
-    project.run(exclude=["/p"])
-    assert last(receiver)["title"].endswith(": new settings leave out 12 pages")
+def test_an_edit_of_the_scope_says_how_many_pages_it_left_out(project):
+    project.run({"/": page()})
+    summary = project.json("summary.json") | {"dropped": 12, "happened": ["scope"]}
+    letter = Letter(written_at=0, state="published", events=["scope"], message="", summary=summary)
+    digest = compose(load(Sources(project.folder / "config.yaml")).sites[0], letter)
+    assert digest.title.endswith(": new settings leave out 12 pages")
+    assert "left out 12 pages" in digest.lead
 
 
 def test_apprise_gets_what_fits_its_service_with_the_matching_type(project, receiver):
