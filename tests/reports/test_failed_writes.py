@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 from loopback import page
+from project import COMMAND, environment
 
 PATHS = [f"/{n}" for n in range(5)]
 WHOLE = {"/": page(*PATHS)} | {path: page(text=path) for path in PATHS}
@@ -30,6 +31,24 @@ def test_a_file_that_cannot_be_replaced_brings_back_the_others(project):
     assert "cannot write" in project.run({"/0": page(title="New")}, exit=1)
 
 
+def test_the_files_return_when_only_the_last_commit_has_no_room(project):
+    project.run({"/": page()})
+    before, first = project.published(), shutil.copytree(project.output, project.folder / "first")
+    project.site.routes["/"] = page(title="New")
+    too_small, enough = 32, 96  # kilobytes; the largest limit that fails stops the last write
+    while enough - too_small > 4:
+        size = (too_small + enough) // 2
+        shutil.rmtree(project.output)
+        shutil.copytree(first, project.output)
+        options = {"cwd": project.folder, "env": environment(), "capture_output": True}
+        if subprocess.run([*COMMAND, "run"], preexec_fn=limited(size << 10), **options).returncode:
+            assert project.published() == before
+            too_small = size
+        else:
+            enough = size
+    assert 32 < too_small < enough < 96
+
+
 def test_status_tells_of_a_run_that_could_write_nothing(project):
     project.run(WHOLE)
     project.installed("run", exit=1, preexec_fn=limited(0))
@@ -40,18 +59,32 @@ def test_status_tells_of_a_run_that_could_write_nothing(project):
 
 @pytest.fixture
 def small_disk(project):
-    project.output.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", project.output]
+    disk = project.folder / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount")
-    yield project.output
-    subprocess.check_call(["umount", "--lazy", project.output])
+    yield disk
+    subprocess.check_call(["umount", "--lazy", disk])
+
+
+def fill(disk):
+    with suppress(OSError):
+        (disk / ".filler").write_bytes(bytes(3 << 20))
+
+
+def test_the_files_return_when_a_worker_cannot_share_its_database(project, small_disk, broker):
+    project.configure(stateDir=str(small_disk))
+    project.start("worker")
+    project.run(WHOLE)
+    said = project.run({"/0": lambda _: fill(small_disk) or page(title="New")}, exit=1)
+    assert "cannot copy the database" in said
 
 
 def test_status_json_tells_of_a_full_disk(project, small_disk):
-    project.run(WHOLE)
-    with suppress(OSError):
-        (small_disk / ".filler").write_bytes(bytes(3 << 20))
+    project.output = small_disk
+    project.run(WHOLE, outputDir=str(small_disk))
+    fill(small_disk)
     for failures in (1, 2):
         project.run(exit=1)
         saved = project.json("status.json")
