@@ -40,7 +40,7 @@ class Walk:
     ) -> None:
         self._site, self._start, self._store, self._dispatcher = site, start, store, dispatcher
         self._frontier, self._download = store.frontier, session.downloader.get
-        self._cookie_walls = CookieWalls(store.answers, session.transport.cookies)
+        self._cookie_walls = CookieWalls(store.answers, session.client.cookies)
         self._admission = Admission(site, scope, start, store, session, dispatcher, warnings)
         self._begin()
 

@@ -1,9 +1,9 @@
 """Redirects that stand in front of a page, and are no move of it."""
 
 from collections import defaultdict
-from collections.abc import Sized
 from urllib.parse import unquote
 
+from crawlarr.fetch.cookies import Jar
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import UrlId
 from crawlarr.store.answers import Answers
@@ -16,12 +16,12 @@ _LOGIN_WALL_PAGES = 3
 class CookieWalls:
     """Finds redirects that came back to one of their own URLs after a cookie was set."""
 
-    def __init__(self, answers: Answers, cookies: Sized) -> None:
+    def __init__(self, answers: Answers, cookies: Jar) -> None:
         self._answers, self._cookies = answers, cookies
         self._tried_with: dict[tuple[UrlId, UrlId | None], int] = {}
 
     def worth_another_request(self, source: UrlId, target: UrlId) -> list[UrlId]:
-        if not (cookies := len(self._cookies)):
+        if not (cookies := len(list(self._cookies))):
             return []
         chain = list(self._answers.chain(target))
         answers = [answer for _, answer in chain if answer and answer.verdict is Verdict.REDIRECT]

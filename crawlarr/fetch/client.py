@@ -15,6 +15,7 @@ from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.fetch import failures, sockets
+from crawlarr.fetch.cookies import Jar, cookie_header, set_by
 from crawlarr.fetch.health import Health, backoff
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.transport import Request, Response, Transport
@@ -70,6 +71,12 @@ class Client:
         self.requests = self.bytes = 0
         self._connections = _Connections(site)
         self._hosts: dict[str, _Host] = {}
+        self.cookies = Jar()
+        self._configured_cookie = "; ".join(
+            value.get_secret_value()
+            for name, value in site.headers.items()
+            if name.lower() == "cookie"
+        )
 
     def _host(self, name: str) -> _Host:
         if name not in self._hosts:
@@ -99,7 +106,7 @@ class Client:
         """For what is not a page: go where its redirects lead. A loop ends as a redirect."""
         cookies_at: dict[str, int] = {}
         for _ in range(limits.REDIRECTS + 1):
-            cookies_at[request.url] = len(self._transport.cookies)
+            cookies_at[request.url] = len(list(self.cookies))
             if refusal and (refused := await refusal(request.url)):
                 return refused
             response = await self.get(request, retries)
@@ -110,7 +117,7 @@ class Client:
                 return replace(
                     response, problem=Problem.UNUSABLE, error="a redirect that leads nowhere"
                 )
-            if cookies_at.get(target) == len(self._transport.cookies):
+            if cookies_at.get(target) == len(list(self.cookies)):
                 return replace(response, error="redirect loop")
             request = replace(request, url=target)
         return replace(
@@ -127,7 +134,8 @@ class Client:
                 started = time.monotonic()
                 if request.for_script:
                     request.for_script()
-                response = await self._transport.fetch(request)
+                response = await self._transport.fetch(self._with_cookies(request))
+                self.cookies.update(set_by(response))
                 # One page's failing requests must not get its whole host given up.
                 counts = response.is_throttled or not request.for_script
                 if counts and (pause := host.health.observe(response, started, time.monotonic())):
@@ -141,6 +149,14 @@ class Client:
         if response.body:
             await asyncio.sleep(0)  # let the next request leave before this body is parsed
         return response
+
+    def _with_cookies(self, request: Request) -> Request:
+        url = urls.split(request.url)
+        configured = self._configured_cookie if self._scope.may_get_credentials(url) else ""
+        if not (header := cookie_header(self.cookies.for_url(url), configured)):
+            return request
+        others = {name: text for name, text in request.headers.items() if name.lower() != "cookie"}
+        return replace(request, headers=others | {"Cookie": header})
 
     async def _take_turn(self, url: str, host: _Host) -> Response | None:
         """None with a connection in hand; else what stands in for the answer."""

@@ -49,9 +49,12 @@ class HttpTransport:
     def __init__(self, site: Site, scope: Scope) -> None:
         self._site, self._scope = site, scope
         self._network = Network(site, site.allow_private_hosts)
-        self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
-        self._credentials = {name: value.get_secret_value() for name, value in site.headers.items()}
+        self._credentials = {
+            name: value.get_secret_value()
+            for name, value in site.headers.items()
+            if name.lower() != "cookie"  # the client joins it with the site's own
+        }
         if site.auth:
             pair = f"{site.auth.username}:{site.auth.password.get_secret_value()}"
             self._credentials["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
@@ -115,7 +118,7 @@ class HttpTransport:
         if proxied not in self._sessions:
             self._sessions[proxied] = aiohttp.ClientSession(
                 connector=self._network.connector(proxied),
-                cookie_jar=self.cookies,
+                cookie_jar=aiohttp.DummyCookieJar(),
                 headers={
                     "User-Agent": self._site.user_agent,
                     "Accept": _ACCEPT,

@@ -37,7 +37,7 @@ class Session:
         parsers = ParserPool(site.read_options._replace(with_text_hash=is_upgrade), warnings)
         reader: PageReader = ServedReader(parsers)
         if site.render != "never":
-            loader, cookies = Loader(client, origins), self.transport.cookies
+            loader, cookies = Loader(client, origins), client.cookies
             reader = RenderingReader(site, reader, loader, scope, cookies, warnings)
         self._reader = reader
         self.downloader = Downloader(site, client, origins, parsers, reader, store, warnings, fresh)

@@ -8,7 +8,6 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Protocol
 
-from aiohttp.abc import AbstractCookieJar
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from crawlarr.model.enums import Problem
@@ -102,10 +101,7 @@ class Response:
 
 
 class Transport(Protocol):
-    """Makes one request. Redirects, retries and pace are the caller's business."""
-
-    @property
-    def cookies(self) -> AbstractCookieJar: ...
+    """Makes one request. Redirects, retries, cookies and pace are the caller's business."""
 
     async def open(self) -> None: ...
 

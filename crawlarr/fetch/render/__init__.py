@@ -7,13 +7,12 @@ that `auto` costs a static site nothing.
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from aiohttp.abc import AbstractCookieJar
-
 from crawlarr.config.models import Site
 from crawlarr.extract import facts
 from crawlarr.extract.dom import Document
 from crawlarr.extract.facts import Facts
 from crawlarr.extract.page import Page
+from crawlarr.fetch.cookies import Jar
 from crawlarr.fetch.reading import PageReader, Reading
 from crawlarr.fetch.render.loader import Loader
 from crawlarr.fetch.transport import Response
@@ -33,7 +32,7 @@ class RenderingReader:
         plain: PageReader,
         loader: Loader,
         scope: Scope,
-        cookies: AbstractCookieJar,
+        cookies: Jar,
         warnings: Warnings,
     ) -> None:
         self._plain, self._always = plain, site.render == "always"

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from aiohttp.abc import AbstractCookieJar
 from multidict import CIMultiDict, CIMultiDictProxy
 from playwright import async_api as playwright
-from yarl import URL
 
 from crawlarr.config.models import Site
 from crawlarr.extract.dom import Document
+from crawlarr.fetch.cookies import Jar
 from crawlarr.fetch.render.browser import Browser
 from crawlarr.fetch.render.loader import Loader, Resource, unpacked
 from crawlarr.fetch.render.tab import Tab, UnreadableTabError
@@ -39,7 +38,7 @@ class Renderer:
         site: Site,
         loader: Loader,
         scope: Scope,
-        cookies: AbstractCookieJar,
+        cookies: Jar,
         warnings: Warnings,
     ) -> None:
         self._site, self._loader, self._scope = site, loader, scope
@@ -82,12 +81,13 @@ class Renderer:
 
     async def _share_cookies(self, context: playwright.BrowserContext, url: str) -> None:
         """Requests get their cookies from the crawl's jar. This is for `document.cookie`."""
-        hidden = {morsel.key for morsel in self._cookies if morsel["httponly"]}
         root = urls.split(url).origin
-        for name, morsel in self._cookies.filter_cookies(URL(url, encoded=True)).items():
+        for cookie in self._cookies.for_url(urls.split(url)):
             try:
-                if name not in hidden:
-                    await context.add_cookies([{"name": name, "value": morsel.value, "url": root}])
+                if not cookie.http_only:
+                    await context.add_cookies(
+                        [{"name": cookie.name, "value": cookie.value, "url": root}]
+                    )
             except playwright.Error:  # one that Chromium would not have taken from the site either
                 continue
 
