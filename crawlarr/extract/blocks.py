@@ -176,15 +176,14 @@ class _Reader:
 
 def _says_nothing(unlinked: str, texts: list[str]) -> bool:
     """Whether a block's text outside its links is just what a list of links has."""
-    if not _ALPHANUMERIC.search(unlinked := _COUNT.sub("", unlinked).strip()):
+    if not _ALPHANUMERIC.search(unlinked := _COUNT.sub("", " ".join(unlinked.split())).strip()):
         return True
-    if (number := unlinked.replace("…", "").strip()).isdecimal():
-        neighbours = {str(int(number[:9]) + step) for step in (-1, 1)}
-        return not neighbours.isdisjoint(
-            map(str.strip, texts)
-        )  # the current one among page numbers
-    rest = _LABEL.sub("", unlinked)
-    return len(unlinked) <= _LONGEST_LABEL and not _ALPHANUMERIC.search(rest)
+    if len(unlinked) > _LONGEST_LABEL:
+        return False
+    if (number := unlinked.replace("…", "").strip()).isdecimal():  # the current one of some pages?
+        neighbours = {str(int(number) + step) for step in (-1, 1)}
+        return not neighbours.isdisjoint(map(str.strip, texts))
+    return not _ALPHANUMERIC.search(_LABEL.sub("", unlinked))
 
 
 def _as_row(blocks: list[Block], row: Box) -> list[Block]:

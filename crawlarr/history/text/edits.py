@@ -13,6 +13,8 @@ from crawlarr.history.text.words import Hunk, Span
 from crawlarr.model.blocks import Block, Volatile, Zone
 from crawlarr.store.contents import Content, Contents
 
+# Past this many changes on a page, none will be shown, so whole blocks are compared.
+_WORD_DIFF_BUDGET = 25 * limits.EDITS_PER_PAGE
 _LOOSE_WORDS = 3  # a varying part of this many words may have any length the next time
 
 
@@ -90,12 +92,14 @@ class PageDiff:
         lasting = sources[0] & sources[1]
         # Volatile spans are kept by position among the blocks that have text.
         numbers = list(accumulate(bool(block.text) for block in self.new)) if volatile else []
-        for count, pair in enumerate(self._pairs):
+        budget = _WORD_DIFF_BUDGET
+        for pair in self._pairs:
             old = None if pair.old is None else self.old[pair.old]
             new = None if pair.new is None else self.new[pair.new]
             if not self._same_settings and pair.is_beside_gap:
                 continue
-            found = _hunks(old, new, pair, by_words=count < 5 * limits.EDITS_PER_PAGE)
+            found = _hunks(old, new, pair, by_words=budget > 0)
+            budget -= len(found)
             if not self._same_settings and old and new:
                 found = [hunk for hunk in found if not _is_ignored(hunk, old, new)]
             if volatile and new and pair.new is not None:
@@ -107,7 +111,7 @@ class PageDiff:
 
 def _hunks(old: Block | None, new: Block | None, pair: Pair, by_words: bool) -> list[Hunk]:
     before, after = old.text if old else "", new.text if new else ""
-    if before and after and (by_words or pair.is_alike):
+    if before and after and by_words:
         found = words.hunks(before, after)
         # In texts that are not alike, the few words in common are so by chance.
         return found if pair.is_alike else list(words.joined(before, found, len(before)))
