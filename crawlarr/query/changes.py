@@ -8,6 +8,7 @@ from crawlarr.history.change import Change
 from crawlarr.history.comparison import Comparison
 from crawlarr.history.kinds import KINDS, ChangeKind, find_changes
 from crawlarr.history.muting import Muting
+from crawlarr.history.text.words import shared_context
 from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import pack, unpack
@@ -20,7 +21,7 @@ CREATE TEMP TABLE changes (
     kind, url, before, after, pages, detail, muted, url_id, inlinks, url_ids, cause, counts_as
 )
 """
-_FOLD_FROM = 3
+_FOLD_FROM, _SAMPLE_ROWS = 3, 100
 
 
 class ChangeRow(NamedTuple):
@@ -119,8 +120,11 @@ class Changes:
         folds = []
         for cause, rows in causes:
             before, after, _ = json.loads(cause)
-            row = self.first(kind, 1, cause)[0]
-            folds.append(Fold(row._replace(before=before, after=after), rows, cause))
+            sample = self.first(kind, _SAMPLE_ROWS, cause)
+            if before and after:
+                lead, tail = shared_context(after, [row.after for row in sample])
+                before, after = lead + before + tail, lead + after + tail
+            folds.append(Fold(sample[0]._replace(before=before, after=after), rows, cause))
         singles = self._db.execute(
             f"SELECT {_ROW} FROM changes WHERE kind = ? AND NOT muted AND coalesce(cause, '')"
             f" NOT IN (SELECT value FROM json_each(?)) ORDER BY {_FIRST} LIMIT ?",

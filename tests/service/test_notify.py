@@ -94,7 +94,7 @@ def test_a_message_folds_one_cause_and_puts_linked_pages_first(project, site, re
         "3 redirects changed: http://shop.test → http://spam.test (such as /p05)",
         "",
         "5 titles",
-        "- 3 titles: Tea → Leaf (such as /p00)",
+        "- 3 titles: Tea Journal → Leaf Journal (such as /p00)",
         "- /p04: Oolong three → Oolong nine",
         "- /p03: Sencha three → Sencha nine",
         "",

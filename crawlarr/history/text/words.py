@@ -202,5 +202,13 @@ def _joined_text(parts: list[str], ending: str) -> str:
     return re.sub("…(?: ?…)+", "…", text + ending) if text else ""
 
 
+def shared_context(part: str, texts: Sequence[str]) -> tuple[str, str]:
+    """The few words before and after a part that all the texts have, up to any punctuation."""
+    phrase = re.compile(rf"(?<!\S)((?:\w+ ){{0,2}}){re.escape(part)}((?: \w+){{0,2}})(?!\S)")
+    matches = list(map(phrase.search, texts))
+    leads, tails = ({match[side] if match else "" for match in matches} for side in (1, 2))
+    return leads.pop() if len(leads) == 1 else "", tails.pop() if len(tails) == 1 else ""
+
+
 def clip(text: str, length: int = limits.EXCERPT_LENGTH) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
