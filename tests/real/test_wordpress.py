@@ -105,5 +105,5 @@ def test_a_new_name_is_a_few_lines_in_the_message(project, wordpress, theme, ser
     message = json.loads(receiver.last("/").body)["text"]
     print(message)
     assert len(rows_about_text(project)) <= 3
-    assert "→ Leaf" in message
+    assert "Tea Journal → Leaf Journal" in message
     assert len(message.splitlines()) <= 12
