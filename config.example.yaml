@@ -46,7 +46,7 @@ assets: false
 ## Patterns in robots.txt style, or re: and a regular expression. For example:
 # exclude: [/search, '*.zip$']
 
-## Leave out links that press buttons, such as logout and add-to-cart.
+## Leave out links that press buttons, such as logout and edit.
 # defaultExcludes: true
 
 ## false drops every query.

@@ -212,7 +212,7 @@ class Site(Model):
         examples=[["/search", "*.zip$"]],
     )
     default_excludes: Annotated[Flag, Trait.SCOPE] = Field(
-        True, description="Leave out links that press buttons, such as logout and add-to-cart."
+        True, description="Leave out links that press buttons, such as logout and edit."
     )
     keep_query: Annotated[Flag, Trait.SCOPE] = Field(True, description="false drops every query.")
     ignore_params: Annotated[

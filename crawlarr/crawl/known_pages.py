@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crawlarr.fetch.origins import Origins
-from crawlarr.history.scope_edit import ScopeEdit
+from crawlarr.history.scope_edit import ScopeEdit, is_edited
 from crawlarr.model.enums import Verdict
 from crawlarr.model.records import UrlId
 from crawlarr.store import grace
@@ -18,7 +18,7 @@ class KnownPages:
     def __init__(self, store: Workspace, origins: Origins, landing: str) -> None:
         self._store, self._origins, self._history = store, origins, History(store.db)
         self._edit, last = None, store.published
-        if last and last.scope != store.run.scope:
+        if last and is_edited(store.db, last, store.run):
             self._edit = ScopeEdit(
                 last.scope, self._history.landing(last.id), store.run.scope, landing
             )

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
-from crawlarr.history.scope_edit import ScopeEdit
+from crawlarr.history.scope_edit import ScopeEdit, is_edited
 from crawlarr.model.enums import LIMITS, Reason, Verdict
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store.contents import Content, Contents
@@ -33,7 +33,7 @@ class Comparison:
         self.contents = Contents(db, self.urls)
         self.edit: ScopeEdit | None = None
         self.renames: Renames | None = None
-        if before.scope != after.scope:
+        if is_edited(db, before, after):
             landing = self.history.landing
             self.edit = ScopeEdit(before.scope, landing(before.id), after.scope, landing(after.id))
             if self.edit.move:

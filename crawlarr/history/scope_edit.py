@@ -3,7 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from crawlarr.store.contents import Contents
+from crawlarr.store.database import Database
+from crawlarr.store.history import History
+from crawlarr.store.runs import Run
+from crawlarr.store.urls import Urls
 from crawlarr.web import urls
+from crawlarr.web.buttons import presses_a_button
 from crawlarr.web.scope import Filters, MatchType, Scope
 
 _LIMIT_KEYS = {"max_hops", "depth_limit", "max_pages", "max_query_variants"}
@@ -47,7 +53,7 @@ class Move(NamedTuple):
 
 
 class ScopeEdit:
-    """The settings of two runs that differ."""
+    """The settings of two runs that differ. Without `keys`, an upgrade changed their effect."""
 
     def __init__(
         self, old: Mapping[str, Any], old_landing: str, new: Mapping[str, Any], new_landing: str
@@ -77,6 +83,19 @@ class ScopeEdit:
     def spelling(self, url: str) -> str:
         """One form for the ways in which the two runs may write a URL."""
         return self.new.cleaner.clean(self.old.cleaner.clean(self.as_now(url)))
+
+
+def is_edited(db: Database, before: Run, after: Run) -> bool:
+    """By the user, or by an upgrade: release 1.0's `defaultExcludes` left out less."""
+    if before.scope != after.scope:
+        return True
+    return (
+        before.scope.get("default_excludes", True)
+        and Contents(db, Urls(db)).any_without_text(before.id)
+        and any(
+            presses_a_button(urls.split(u).target) for _, u, _ in History(db).crawled(before.id)
+        )
+    )
 
 
 def _move(old: urls.Parts, new: urls.Parts) -> Move | None:

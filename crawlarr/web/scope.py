@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 
+from crawlarr.web.buttons import presses_a_button
 from crawlarr.web.hosts import registrable_domain
 from crawlarr.web.patterns import UrlPatterns, comparable
 from crawlarr.web.urls import Parts, split
@@ -12,11 +13,6 @@ _PAGE_SUFFIX = re.compile(
     r"\.(?:[sxp]?html?|php\d?|aspx?|jspx?|jsf|cfml?|cgi|pl|do|action)$", re.IGNORECASE
 )
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
-_BUTTON_QUERY = re.compile(
-    r"(?:^|[&;])(?:add-to-cart|remove_item|_wpnonce|replytocom|action=delete|action=logout)"
-    r"(?:[=&;]|$)",
-    re.IGNORECASE,
-)
 
 
 class MatchType(StrEnum):
@@ -38,14 +34,6 @@ def base_folder(path: str) -> str:
 def looks_like_page(path: str) -> bool:
     """Whether it is HTML, as far as its path tells."""
     return bool(_PAGE_SUFFIX.search(path)) or not _FILE_SUFFIX.search(path)
-
-
-def _presses_a_button(path: str, query: str) -> bool:
-    return (
-        path.startswith("/cdn-cgi/")
-        or path.removesuffix("/").endswith(("logout", "signout", "/cart/add"))
-        or bool(query and _BUTTON_QUERY.search(query))
-    )
 
 
 class Scope:
@@ -106,7 +94,6 @@ class Filters:
         return bool(self._include) and not self._include.match(url, target)
 
     def exclude(self, url: str, target: str) -> bool:
-        path, _, query = target.partition("?")
-        if self._defaults and _presses_a_button(path.lower(), query):
+        if self._defaults and presses_a_button(target):
             return True
         return bool(self._exclude) and self._exclude.match(url, target)

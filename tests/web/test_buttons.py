@@ -1,0 +1,23 @@
+"""Which links `defaultExcludes` takes for buttons."""
+
+import pytest
+
+from crawlarr.web.buttons import presses_a_button
+
+BUTTONS = """
+/doku.php?id=tea&do=edit /doku.php?id=tea&do=edit&rev=0 /doku.php?do%5Bsave%5D=1 /tea?purge=true
+/index.php?title=Tea&action=edit&redlink=1 /w?action=purge /w?action=unwatch /w?veaction=editsource
+/w?ACTION=Rollback /Tea?edit /bin/edit/Main/Tea /wiki/Tea/_edit /posting.php?mode=quote&p=1
+/viewtopic.php?t=1&watch=topic /index.php?mark=forums /index.php?action=markasread;sa=all
+/?add_to_wishlist=7 /?add-to-cart=7 /checkout/cart/add/product/7/ /?route=checkout/cart/add
+/cart/change?line=1 /user/logout/ /?action=delete /?replytocom=3 /cdn-cgi/l/email-protection
+"""
+PAGES = """
+/docs/edit /editorial /watch?v=1 /?watch=dQw4 /?q=edit /?action=history /?do=editorial /?edition=2
+/?transaction=edit /index.php?action=post /shop/watch /cart /?mode=view /?edit=summer /?purged=1
+"""
+
+
+@pytest.mark.parametrize(("targets", "is_button"), [(BUTTONS, True), (PAGES, False)])
+def test_buttons_are_told_from_pages(targets, is_button):
+    assert [each for each in targets.split() if presses_a_button(each) != is_button] == []
