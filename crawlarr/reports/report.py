@@ -37,7 +37,11 @@ def _asset(name: str) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # it is used once, and optimizing takes longer than that
     )
     environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
     environment.globals |= {"Verdict": Verdict, "marked": words.marked}

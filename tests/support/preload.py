@@ -2,7 +2,10 @@
 
 import gc
 import pkgutil
+import sys
 from importlib import import_module
+
+from pydantic import BaseModel
 
 import crawlarr
 
@@ -16,4 +19,11 @@ for name in ("launcher", *IMPORTED_ON_USE.split()):
 for module in pkgutil.walk_packages(crawlarr.__path__, "crawlarr."):
     if module.name != "crawlarr.__main__":
         import_module(module.name)
+
+# Compiling these is most of a small site's run.
+import_module("crawlarr.reports.report")._template()
+for name, module in list(sys.modules.items()):
+    for value in vars(module).values() if name.startswith("crawlarr.") else ():
+        if isinstance(value, type(BaseModel)) and value.__module__ == name:
+            value.model_rebuild()
 gc.freeze()  # a collection in a child would copy every page
