@@ -34,6 +34,7 @@ COPY --from=build-render /opt/crawlarr /opt/crawlarr
 ENV TMPDIR=/data
 # Chromium leaves orphans, which stay as zombies unless an init reaps them.
 ENTRYPOINT ["tini", "-s", "--", "crawlarr"]
+CMD ["daemon"]
 USER 1000:1000
 
 FROM empty AS runtime
