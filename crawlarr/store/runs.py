@@ -108,7 +108,9 @@ class Runs:
         return run if run and run.state is RunState.HELD and run.acceptable else None
 
     def last_accepted_at(self) -> float:
-        return float(self._db.value("SELECT max(started_at) FROM runs WHERE accepted") or 0)
+        """A time that is still to come was a fast clock's, and accepts nothing of today."""
+        sql = "SELECT max(started_at) FROM runs WHERE accepted AND started_at <= ?"
+        return float(self._db.value(sql, (clock.now(),)) or 0)
 
     def start(self, scope: dict[str, Any]) -> Run:
         self.abandon_unfinished()
