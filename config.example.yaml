@@ -84,6 +84,9 @@ assets: false
 ## Its first word is the name looked up in robots.txt. For example:
 # userAgent: Crawlarr (+https://example.com/contact)
 
+## false keeps none of the cookies that a site sets.
+# cookies: true
+
 ## Extra headers, for baseUrl's host only. For example:
 # headers: {X-Key: '${KEY}'}
 

@@ -259,6 +259,7 @@ class Site(Model):
         description="Its first word is the name looked up in robots.txt.",
         examples=["Crawlarr (+https://example.com/contact)"],
     )
+    cookies: Flag = Field(True, description="false keeps none of the cookies that a site sets.")
     headers: Annotated[
         dict[
             Annotated[str, _Read(values.header_name)], Annotated[SecretStr, _Read(values.one_line)]

@@ -81,6 +81,7 @@ class Crawler:
         """Only URLs without an answer are requested, so walking again costs no request."""
         self._stage, frontier = Stage.CRAWLING, self._store.frontier
         await self._walk.first_level()
+        self._session.client.is_on_way_in = False
         landing = self._start.landing(self._dispatcher.out_of_time)
         known = KnownPages(self._store, self._session.origins, landing)
         known.follow_move()

@@ -40,7 +40,7 @@ class Walk:
     ) -> None:
         self._site, self._start, self._store, self._dispatcher = site, start, store, dispatcher
         self._frontier, self._download = store.frontier, session.downloader.get
-        self._cookie_walls = CookieWalls(store.answers, session.client.cookies)
+        self._cookie_walls = CookieWalls(store, session.keyring)
         self._admission = Admission(site, scope, start, store, session, dispatcher, warnings)
         self._begin()
 
@@ -99,12 +99,8 @@ class Walk:
     def _pass_cookie_walls(self, redirects: list[tuple[UrlId, UrlId]]) -> bool:
         if self._dispatcher.out_of_time:
             return False
-        stopped = {
-            url_id
-            for source, target in redirects
-            for url_id in self._cookie_walls.worth_another_request(source, target)
-            if self._admission.has_admitted(url_id)
-        }
+        worth_it = self._cookie_walls.end_round(redirects, self._first_round)
+        stopped = list(filter(self._admission.has_admitted, worth_it))
         for url_id in stopped:
             self._store.answers.set_aside_cookie_redirect(url_id)
             self._frontier.revisit(url_id, self._round)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from urllib.parse import unquote
 
-from crawlarr.fetch.cookies import Jar
+from crawlarr import limits
+from crawlarr.fetch.keyring import Keyring
+from crawlarr.fetch.transport import REFUSALS
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import UrlId
-from crawlarr.store.answers import Answers
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 
@@ -14,27 +15,44 @@ _LOGIN_WALL_PAGES = 3
 
 
 class CookieWalls:
-    """Finds redirects that came back to one of their own URLs after a cookie was set."""
+    """Finds the URLs that a cookie from this round may let through."""
 
-    def __init__(self, answers: Answers, cookies: Jar) -> None:
-        self._answers, self._cookies = answers, cookies
-        self._tried_with: dict[tuple[UrlId, UrlId | None], int] = {}
+    def __init__(self, store: Workspace, keyring: Keyring) -> None:
+        self._store, self._answers, self._keyring = store, store.answers, keyring
+        self._tried_with: dict[UrlId, list[set[tuple[str, str]]]] = defaultdict(list)
 
-    def worth_another_request(self, source: UrlId, target: UrlId) -> list[UrlId]:
-        if not (cookies := len(list(self._cookies))):
-            return []
+    def end_round(self, redirects: list[tuple[UrlId, UrlId]], first_round: int) -> set[UrlId]:
+        """Those of this level that are worth another request."""
+        news = self._keyring.end_round()
+        stopped = {each for redirect in redirects for each in self._sent_round(*redirect)}
+        for url_id, url in self._store.frontier.with_status(REFUSALS, first_round) if news else ():
+            answer = self._answers.get(url_id)
+            offer = self._keyring.offer(url, answer.status if answer else None)
+            # A redirect that sets a cookie for its target is not itself in want of it.
+            own = self._keyring.given_by(url) if answer and answer.target else set()
+            if any(cookie.id in news - own for cookie in offer):
+                stopped.add(url_id)
+        return stopped
+
+    def _sent_round(self, source: UrlId, target: UrlId) -> set[UrlId]:
+        """When redirects came back to one of their own URLs, after a cookie was set."""
+        text = self._store.urls.text
+        if not (cookies := self._keyring.of_chain(text(target))):
+            return set()
         chain = list(self._answers.chain(target))
         answers = [answer for _, answer in chain if answer and answer.verdict is Verdict.REDIRECT]
         if len(answers) < len(chain) or (chain[-1][0], answers[-1].target) != (source, target):
-            return []
-        wall = answers[0].target
-        if self._tried_with.get((target, wall), 0) >= cookies:
-            return []
-        stopped = {target}
+            return set()
+        values, tried = {(each.name, each.value) for each in cookies}, self._tried_with[target]
+        if values in tried or len(tried) >= limits.COOKIE_RETURNS:
+            return set()
+        stopped, wall = {target}, answers[0].target
         if wall and wall != target:  # other pages that met this wall will get through too
             stopped.update(self._answers.redirecting_to(wall))
-        self._tried_with.update({(url_id, wall): cookies for url_id in stopped})
-        return sorted(stopped)
+        for url_id in stopped:
+            self._tried_with[url_id].append(values)
+            self._keyring.send_at_once(text(url_id), cookies)
+        return stopped
 
 
 def mark_login_walls(store: Workspace) -> bool:

@@ -18,7 +18,9 @@ def settings_hash(site: Site) -> str:
     headers = sorted((name, value.get_secret_value()) for name, value in site.headers.items())
     # 16 bits of a checksum are enough to notice a change, and too few to reveal the headers.
     checksum = zlib.crc32(repr(headers).encode()) >> 16
-    asker = (site.user_agent, site.auth and site.auth.username, checksum)
+    asker: tuple[object, ...] = (site.user_agent, site.auth and site.auth.username, checksum)
+    if not site.cookies:
+        asker += ("no cookies",)
     reader = (
         LINKS_VERSION,
         fact_versions(site.read_options.selectors),

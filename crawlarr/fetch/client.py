@@ -6,19 +6,20 @@ host that must wait holds nothing that another host needs.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
 import structlog
+from multidict import CIMultiDict
 
 from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.fetch import failures, sockets
-from crawlarr.fetch.cookies import Jar, cookie_header, set_by
+from crawlarr.fetch.cookies import Cookie, Jar, cookie_header, names_in, set_by
 from crawlarr.fetch.health import Health, backoff
 from crawlarr.fetch.pacing import Paces
-from crawlarr.fetch.transport import Request, Response, Transport
+from crawlarr.fetch.transport import REFUSALS, Request, Response, Transport
 from crawlarr.model.enums import Problem
 from crawlarr.model.warnings import Warnings
 from crawlarr.web import urls
@@ -27,6 +28,7 @@ from crawlarr.web.scope import Scope
 log = structlog.get_logger()
 
 Refusal = Callable[[str], Awaitable[Response | None]]
+MoreCookies = Callable[[], Iterable[Cookie]]  # called when the request leaves
 _SECOND_CHANCE_SECONDS = 3  # for each of `retries`: time for a server to restart
 _COARSE_TIMER = 0.001
 _WHILE_NO_SOCKET = 0.02
@@ -71,7 +73,9 @@ class Client:
         self.requests = self.bytes = 0
         self._connections = _Connections(site)
         self._hosts: dict[str, _Host] = {}
-        self.cookies = Jar()
+        # The cookies that robots.txt, baseUrl and its redirects set. Every request has them.
+        self.way_in, self.is_on_way_in = Jar(), True
+        self.renewed = Jar()  # the newest other values that pages gave to those cookies
         self._configured_cookie = "; ".join(
             value.get_secret_value()
             for name, value in site.headers.items()
@@ -87,14 +91,16 @@ class Client:
         health = self._host(host).health
         health.least_gap = max(health.least_gap, gap)
 
-    async def get(self, request: Request, retries: int | None = None) -> Response:
-        best = response = await self._once(request)
+    async def get(
+        self, request: Request, retries: int | None = None, cookies: MoreCookies = tuple
+    ) -> Response:
+        best = response = await self._once(request, cookies)
         for attempt in range(self._site.retries if retries is None else retries):
             if not is_worth_retrying(response):
                 break
             if not response.is_throttled:  # then the whole host waits already
                 await asyncio.sleep(backoff(attempt))
-            response = await self._once(request)
+            response = await self._once(request, cookies)
             partial_is_better = best.is_success and response.may_pass and response.size < best.size
             if response.problem is not Problem.NOT_TRIED and not partial_is_better:
                 best = response
@@ -104,12 +110,14 @@ class Client:
         self, request: Request, refusal: Refusal | None = None, retries: int | None = None
     ) -> Response:
         """For what is not a page: go where its redirects lead. A loop ends as a redirect."""
-        cookies_at: dict[str, int] = {}
+        own = Jar()
+        asked_with: dict[str, list[set[tuple[str, str]]]] = {}
         for _ in range(limits.REDIRECTS + 1):
-            cookies_at[request.url] = len(list(self.cookies))
+            asked_with.setdefault(request.url, []).append(_values(own))
             if refusal and (refused := await refusal(request.url)):
                 return refused
-            response = await self.get(request, retries)
+            response = await self.get(request, retries, lambda: own)
+            own.update(response.new_cookies)
             if not response.is_redirect:
                 return response
             target = urls.resolve(request.url, response.location) if response.location else None
@@ -117,14 +125,15 @@ class Client:
                 return replace(
                     response, problem=Problem.UNUSABLE, error="a redirect that leads nowhere"
                 )
-            if cookies_at.get(target) == len(list(self.cookies)):
+            earlier = asked_with.get(target, [])
+            if _values(own) in earlier or len(earlier) > limits.COOKIE_RETURNS:
                 return replace(response, error="redirect loop")
             request = replace(request, url=target)
         return replace(
             response, problem=Problem.UNUSABLE, error=f"over {limits.REDIRECTS} redirects"
         )
 
-    async def _once(self, request: Request) -> Response:
+    async def _once(self, request: Request, cookies: MoreCookies) -> Response:
         name = urls.split(request.url).host
         host = self._host(name)
         async with host.slots:
@@ -134,8 +143,7 @@ class Client:
                 started = time.monotonic()
                 if request.for_script:
                     request.for_script()
-                response = await self._transport.fetch(self._with_cookies(request))
-                self.cookies.update(set_by(response))
+                response = await self._fetch(request, list(cookies()))
                 # One page's failing requests must not get its whole host given up.
                 counts = response.is_throttled or not request.for_script
                 if counts and (pause := host.health.observe(response, started, time.monotonic())):
@@ -150,13 +158,41 @@ class Client:
             await asyncio.sleep(0)  # let the next request leave before this body is parsed
         return response
 
-    def _with_cookies(self, request: Request) -> Request:
-        url = urls.split(request.url)
-        configured = self._configured_cookie if self._scope.may_get_credentials(url) else ""
-        if not (header := cookie_header(self.cookies.for_url(url), configured)):
-            return request
-        others = {name: text for name, text in request.headers.items() if name.lower() != "cookie"}
-        return replace(request, headers=others | {"Cookie": header})
+    async def _fetch(self, request: Request, more: list[Cookie]) -> Response:
+        if self.way_in or more or self._configured_cookie or request.for_script:
+            request = self._with_cookies(request, more)
+        response = await self._transport.fetch(request)
+        response.sent_cookies = more
+        if self._site.cookies and "Set-Cookie" in response.headers:
+            response.new_cookies = set_by(response.url, response.headers)
+            for cookie in response.new_cookies:
+                self._keep(cookie, response)
+        return response
+
+    def _keep(self, cookie: Cookie, response: Response) -> None:
+        first = self.way_in.get(cookie.id)
+        is_prolonged = first and first.value == cookie.value and first.expires <= cookie.expires
+        if self.is_on_way_in or is_prolonged:
+            self.way_in.update([cookie])
+        elif first and response.status not in REFUSALS and not cookie.has_expired:
+            self.renewed.update([cookie])
+
+    def _with_cookies(self, request: Request, more: list[Cookie]) -> Request:
+        url, headers = urls.split(request.url), CIMultiDict(request.headers)
+        by_script = headers.pop("Cookie", "")
+        jar = Jar([*self.way_in, *more]) if more else self.way_in
+        if header := cookie_header(
+            self._configured_for(url), jar.for_url(url), by_script if self._site.cookies else ""
+        ):
+            headers["Cookie"] = header
+        return replace(request, headers=headers)
+
+    def _configured_for(self, url: urls.Parts) -> str:
+        return self._configured_cookie if self._scope.may_get_credentials(url) else ""
+
+    def configured_names(self, url: urls.Parts) -> set[str]:
+        """Of the cookies under `headers`, which the site cannot replace."""
+        return names_in(self._configured_for(url))
 
     async def _take_turn(self, url: str, host: _Host) -> Response | None:
         """None with a connection in hand; else what stands in for the answer."""
@@ -201,6 +237,10 @@ class Client:
                     f"{name} throttled the crawl or grew slow, so it was slowed down. "
                     f"Try `delay: {show_duration(round(gap + 0.004, 2))}`."
                 )
+
+
+def _values(jar: Jar) -> set[tuple[str, str]]:
+    return {(cookie.name, cookie.value) for cookie in jar}
 
 
 def is_worth_retrying(response: Response) -> bool:

@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from multidict import MultiMapping
+
 from crawlarr import clock, limits
-from crawlarr.fetch.transport import Response, http_time
 from crawlarr.web import urls
+from crawlarr.web.dates import http_time
 from crawlarr.web.hosts import registrable_domain
 from crawlarr.web.urls import Parts
 
@@ -18,9 +20,11 @@ _UNSENDABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")  # the last: n
 _SECONDS = re.compile(r"-?\d{1,20}", re.ASCII)
 _NEVER = float("inf")
 
+CookieId = tuple[str, str, str]  # domain, path and name
+
 
 class Cookie(NamedTuple):
-    """One cookie. One that has expired takes its namesake out of a jar."""
+    """One cookie. One that has expired hides its namesake."""
 
     name: str
     value: str
@@ -30,13 +34,21 @@ class Cookie(NamedTuple):
     secure: bool
     http_only: bool
 
+    @property
+    def id(self) -> CookieId:
+        return self.domain, self.path, self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires <= clock.now()
+
     def is_for(self, url: Parts) -> bool:
         """Its domain is the jar's business."""
         path = url.path
         return (
             (path == self.path or path.startswith(self.path.removesuffix("/") + "/"))
             and (not self.secure or url.scheme == "https" or _is_loopback(url.host))
-            and self.expires > clock.now()
+            and not self.has_expired
         )
 
 
@@ -44,7 +56,7 @@ class Jar:
     """Cookies by domain, oldest first."""
 
     def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
-        self._domains: dict[str, dict[tuple[str, str], Cookie]] = {}
+        self._domains: dict[str, dict[CookieId, Cookie]] = {}
         self.update(cookies)
 
     def __iter__(self) -> Iterator[Cookie]:
@@ -53,10 +65,13 @@ class Jar:
     def __bool__(self) -> bool:
         return bool(self._domains)
 
+    def get(self, cookie_id: CookieId) -> Cookie | None:
+        return self._domains.get(cookie_id[0], {}).get(cookie_id)
+
     def update(self, cookies: Iterable[Cookie]) -> None:
         for cookie in cookies:
             kept = self._domains.setdefault(cookie.domain, {})
-            kept[cookie.path, cookie.name] = cookie
+            kept[cookie.id] = cookie
             if len(kept) > limits.COOKIES_PER_DOMAIN:
                 del kept[next(iter(kept))]
             if len(self._domains) > limits.COOKIE_DOMAINS:
@@ -72,23 +87,30 @@ class Jar:
         return sorted((each for each in kept if each.is_for(url)), key=lambda each: -len(each.path))
 
 
-def cookie_header(cookies: Iterable[Cookie], configured: str = "") -> str:
-    """What is configured comes first, and keeps out cookies of the same names."""
-    taken = {pair.partition("=")[0].strip() for pair in configured.split(";") if configured}
-    pairs = [
-        f"{cookie.name}={cookie.value}" if cookie.name else cookie.value
-        for cookie in cookies
-        if cookie.name not in taken
-    ]
-    return "; ".join([configured.rstrip("; "), *pairs] if configured else pairs)
+def names_in(header: str) -> set[str]:
+    return {_name(pair) for pair in header.split(";") if pair.strip()}
 
 
-def set_by(response: Response) -> list[Cookie]:
-    lines = response.headers.getall("Set-Cookie", ())
-    return [cookie for line in lines if (cookie := _parse(line, response))]
+def cookie_header(configured: str, cookies: Iterable[Cookie], by_script: str) -> str:
+    """Of two cookies with one name, the one from the earlier argument is sent."""
+    kept = [f"{each.name}={each.value}" if each.name else each.value for each in cookies]
+    pairs: list[str] = []
+    for source in (configured.split(";"), kept, by_script.split(";")):
+        taken = set(map(_name, pairs))
+        pairs += [p.strip(_BLANK) for p in source if p.strip(_BLANK) and _name(p) not in taken]
+    return "; ".join(pairs)
 
 
-def _parse(line: str, response: Response) -> Cookie | None:
+def _name(pair: str) -> str:
+    return pair.partition("=")[0].strip(_BLANK)
+
+
+def set_by(url: str, headers: MultiMapping[str]) -> list[Cookie]:
+    lines, date = headers.getall("Set-Cookie", ()), headers.get("Date", "")
+    return [cookie for line in lines if (cookie := _parse(line, urls.split(url), date))]
+
+
+def _parse(line: str, url: Parts, date: str) -> Cookie | None:
     pair, *rest = line.split(";")
     name, value = pair.split("=", 1) if "=" in pair else ("", pair)
     name, value = name.strip(_BLANK), value.strip(_BLANK)
@@ -99,13 +121,12 @@ def _parse(line: str, response: Response) -> Cookie | None:
         for key, _, text in (attribute.partition("=") for attribute in rest)
         if len(text) <= limits.COOKIE_BYTES
     }
-    url = urls.split(response.url)
     if (domain := _domain(said.get("domain", ""), url.host)) is None:
         return None
     path = said.get("path", "")
     if not path.startswith("/"):
         path = url.path.rpartition("/")[0] or "/"
-    expires = _expiry(said, response)
+    expires = _expiry(said, date)
     return Cookie(name, value, domain, path, expires, "secure" in said, "httponly" in said)
 
 
@@ -118,13 +139,13 @@ def _domain(said: str, host: str) -> str | None:
     return None
 
 
-def _expiry(said: dict[str, str], response: Response) -> float:
+def _expiry(said: dict[str, str], date: str) -> float:
     if _SECONDS.fullmatch(age := said.get("max-age", "")):
         return clock.now() + int(age) if int(age) > 0 else 0
     if (until := http_time(said.get("expires", ""))) is None:
         return _NEVER
     # Against the server's own clock, which may not agree with ours.
-    sent = http_time(response.header("Date"))
+    sent = http_time(date)
     return until if sent is None else clock.now() + until - sent
 
 

@@ -12,14 +12,17 @@ from crawlarr.extract.page import Page, fact_versions, too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
 from crawlarr.fetch.client import Client, is_worth_retrying
+from crawlarr.fetch.cookies import Jar
+from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.reading import PageReader, Reading
-from crawlarr.fetch.transport import Request, Response, Want, http_time
+from crawlarr.fetch.transport import Request, Response, Want
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import Answer, Cached, ContentId, UrlId
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import media, urls
+from crawlarr.web.dates import http_time
 
 log = structlog.get_logger()
 
@@ -31,6 +34,7 @@ class Downloader:
         self,
         site: Site,
         client: Client,
+        keyring: Keyring,
         origins: Origins,
         parsers: ParserPool,
         reader: PageReader,
@@ -41,6 +45,7 @@ class Downloader:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
         self._cleaner, self._warnings = site.cleaner, warnings
+        self._keyring = keyring
         self._settings_hash = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
         self.not_modified = 0
@@ -67,7 +72,7 @@ class Downloader:
             content = answer.content
             title = self._store.contents.get(content).facts[facts.title] if content else ""
             log.debug("page", url=url, title=title, type=media.label(answer.media_type))
-        return answer
+        return answer._replace(cookie=True) if self._keyring.given_by(url) else answer
 
     async def get_if_allowed(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         if refused := await self._origins.refusal(url):
@@ -120,14 +125,15 @@ class Downloader:
 
     async def _request(self, request: Request, retries: int | None) -> Response:
         """When `/a` redirects to `/a?phpsessid=1`, that is followed, and answers for `/a`."""
-        own = request.url
+        own, cookies = request.url, Jar()
         for _ in range(limits.REDIRECTS + 1):
-            response = await self._client.get(request, retries)
+            response = await self._keyring.get(request, retries, cookies, own)
             target = response.location and urls.resolve(request.url, response.location)
             if not target or target in (own, request.url) or self._cleaner.clean(target) != own:
                 return response
             if refused := await self._origins.refusal(target):
                 return refused
+            cookies.update([*response.sent_cookies, *response.new_cookies])
             request = replace(request, url=target)
         error = f"over {limits.REDIRECTS} redirects"
         return replace(response, problem=Problem.UNUSABLE, error=error)
@@ -137,7 +143,7 @@ class Downloader:
             Verdict.REDIRECT,
             response.status,
             milliseconds=_milliseconds(response),
-            cookie="Set-Cookie" in response.headers,
+            cookie=bool(response.new_cookies),
         )
         if (target := urls.resolve(response.url, response.location)) is None:
             target = urls.as_invalid(response.location)
@@ -184,6 +190,8 @@ class Downloader:
         answer = _live(response, cached)
         if not flaws.is_repeatable:  # a 304 could not bring this answer back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
+        elif response.new_cookies and self._keyring.given_by(self._cleaner.clean(response.url)):
+            cached = cached._replace(etag=None, last_modified=None)  # nor, perhaps, its cookie
         self._store.cache.save(url_id, cached)
         return answer._replace(error=flaws.error, partial=flaws.is_partial, again=flaws.again)
 

@@ -7,6 +7,7 @@ from crawlarr.extract.pool import ParserPool
 from crawlarr.fetch.client import Client
 from crawlarr.fetch.downloader import Downloader
 from crawlarr.fetch.http import HttpTransport
+from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.reading import PageReader, ServedReader
@@ -33,14 +34,18 @@ class Session:
         self.transport: Transport = HttpTransport(site, scope)
         self.client = client = Client(site, scope, self.transport, paces)
         self.origins = origins = Origins(site, scope, client, self.transport, warnings)
+        self.cleaner = site.cleaner
+        self.keyring = keyring = Keyring(client, self.cleaner)
         is_upgrade = store.contents.any_without_text(store.published_id)
         parsers = ParserPool(site.read_options._replace(with_text_hash=is_upgrade), warnings)
         reader: PageReader = ServedReader(parsers)
         if site.render != "never":
-            loader, cookies = Loader(client, origins), client.cookies
-            reader = RenderingReader(site, reader, loader, scope, cookies, warnings)
+            loader = Loader(keyring, origins)
+            reader = RenderingReader(site, reader, loader, scope, client.way_in, warnings)
         self._reader = reader
-        self.downloader = Downloader(site, client, origins, parsers, reader, store, warnings, fresh)
+        self.downloader = Downloader(
+            site, client, keyring, origins, parsers, reader, store, warnings, fresh
+        )
 
     async def __aenter__(self) -> Self:
         await self.transport.open()

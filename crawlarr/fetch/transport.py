@@ -1,19 +1,20 @@
 """A request, its response, and the interface that turns one into the other."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
-from functools import lru_cache
 from typing import Protocol
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
+from crawlarr.fetch.cookies import Cookie
 from crawlarr.model.enums import Problem
+from crawlarr.web.dates import http_time
 from crawlarr.web.urls import Parts
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
+REFUSALS = frozenset({302, 303, 307, *range(400, 500)} - {407, 408, 429})  # a cookie may help
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 
@@ -54,6 +55,8 @@ class Response:
     problem: Problem | None = None
     error: str | None = None
     seconds: float = 0  # until the headers came
+    sent_cookies: Sequence[Cookie] = ()  # beyond those of the way in
+    new_cookies: Sequence[Cookie] = ()
 
     def header(self, name: str) -> str:
         """All its lines, with bytes that are not UTF-8 percent-encoded."""
@@ -115,12 +118,3 @@ class Transport(Protocol):
 
     async def refuses_host(self, url: Parts) -> bool:
         """The same, once its host's name has been looked up."""
-
-
-@lru_cache(maxsize=256)
-def http_time(value: str) -> int | None:
-    try:
-        parts = parsedate_tz(value)
-        return mktime_tz((*parts[:9], parts[9] or 0)) if parts else None
-    except (ValueError, OverflowError, IndexError):
-        return None

@@ -25,7 +25,7 @@ class Answer(NamedTuple):
     modified: int | None = None  # Last-Modified
     partial: bool = False  # the body broke off, so the last whole one still counts
     again: bool = False  # worth one more try at the end of the run
-    cookie: bool = False  # it is a redirect that set one
+    cookie: bool = False  # it set one that other URLs may need
     target_varies: bool = False  # asked again, it redirected somewhere else
     likeness: int | None = None  # the text that makes it a look-alike, or did until this run
 

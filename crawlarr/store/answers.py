@@ -36,7 +36,7 @@ class Answers:
         self._db.execute("DELETE FROM answers WHERE run = ? AND url = ?", (self._run, url_id))
 
     def forget_for_resume(self) -> None:
-        """Cookies are never stored, so the redirects that gave them are followed again.
+        """Cookies are never stored, so the URLs that gave them are requested again.
 
         An outage that gave look-alikes may be over by now.
         """

@@ -126,6 +126,11 @@ class Frontier:
     def unanswered(self, round_: int) -> Iterator[tuple[UrlId, str]]:
         return self._urls(f"f.round = {round_} AND f.reason IS NULL AND a.url IS NULL")
 
+    def with_status(self, statuses: Iterable[int], first_round: int) -> list[tuple[UrlId, str]]:
+        listed = ", ".join(map(str, statuses))
+        condition = f"f.round >= {first_round} AND f.reason IS NULL AND a.status IN ({listed})"
+        return list(self._urls(condition))
+
     def unanswered_unlinked(self) -> Iterator[tuple[UrlId, str]]:
         return self._urls(f"f.reason = '{Reason.UNLINKED}' AND a.url IS NULL")
 

@@ -141,6 +141,20 @@ def test_links_are_found_however_a_script_comes_by_them(project, site):
     assert site.asked["/found/leaves"] == 1
 
 
+def test_a_page_s_scripts_get_its_cookies_and_their_own_and_no_other_page_does(project, site):
+    code = "document.cookie = 'script=1'; fetch('/token').then(() => fetch('/data'))"
+    routes = {
+        "/": page("/app", headers={"Set-Cookie": "home=1; HttpOnly"}),
+        "/app": scripted(code + ".then(() => link('/after'))", headers={"Set-Cookie": "page=1"}),
+        "/token": Reply(headers={"Set-Cookie": "token=1"}),
+        "/data": Reply(),
+        "/after": page(),
+    }
+    project.run(routes, render="auto")
+    assert site.last("/data").headers["cookie"] == "home=1; page=1; token=1; script=1"
+    assert site.last("/after").headers["cookie"] == "home=1"
+
+
 def test_asking_again_finds_the_same_links_at_any_pace(project, site):
     code = "(async () => { for (n = 0; n < 6; n++) await fetch('/me'); link('/found') })()"
     project.run({"/": scripted(code), "/*": page()}, render="auto", delay=1000)

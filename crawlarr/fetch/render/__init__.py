@@ -32,11 +32,11 @@ class RenderingReader:
         plain: PageReader,
         loader: Loader,
         scope: Scope,
-        cookies: Jar,
+        way_in: Jar,
         warnings: Warnings,
     ) -> None:
         self._plain, self._always = plain, site.render == "always"
-        self._renderer_arguments = (site, loader, scope, cookies, warnings)
+        self._renderer_arguments = (site, loader, scope, way_in, warnings)
         self._renderer: Renderer | None = None
 
     async def read(self, response: Response, document: Document) -> Reading:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from crawlarr import limits
-from crawlarr.fetch.client import Client
+from crawlarr.fetch.cookies import Jar
+from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.transport import Request, Response
 from crawlarr.web.codings import Decoded
@@ -35,26 +36,26 @@ def unpacked(response: Response, limit: int) -> Resource:
 class Loader:
     """Loads for the browser, and keeps what pages have in common."""
 
-    def __init__(self, client: Client, origins: Origins) -> None:
-        self._client, self._origins = client, origins
+    def __init__(self, keyring: Keyring, origins: Origins) -> None:
+        self._keyring, self._origins = keyring, origins
         self._shared: OrderedDict[str, Resource] = OrderedDict()
         self._shared_bytes = 0
         self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def load(self, request: Request) -> Resource:
+    async def load(self, request: Request, cookies: Jar, page: str) -> Resource:
         if refused := await self._origins.refusal(request.url):
             return Resource(refused, error=refused.error)
         retries = 0 if request.method == "POST" else None
-        return unpacked(await self._client.get(request, retries), request.limit)
+        return unpacked(await self._keyring.get(request, retries, cookies, page), request.limit)
 
-    async def load_shared(self, request: Request) -> Resource:
+    async def load_shared(self, request: Request, cookies: Jar, page: str) -> Resource:
         """For scripts and styles, which most pages of a site have in common."""
         key = f"{request.url} {request.headers.get('Origin')}"
         async with self._loading.setdefault(key, asyncio.Lock()):
             if key in self._shared:
                 self._shared.move_to_end(key)
                 return self._shared[key]
-            resource = await self.load(request)
+            resource = await self.load(request, cookies, page)
             response = resource.response
             passing = response.may_pass or "no-store" in response.header("Cache-Control")
             if not (resource.error or passing):

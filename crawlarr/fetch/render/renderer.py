@@ -38,11 +38,11 @@ class Renderer:
         site: Site,
         loader: Loader,
         scope: Scope,
-        cookies: Jar,
+        way_in: Jar,
         warnings: Warnings,
     ) -> None:
         self._site, self._loader, self._scope = site, loader, scope
-        self._cookies, self._warnings = cookies, warnings
+        self._way_in, self._warnings = way_in, warnings
         self._browser = Browser(site)
         self._denials_told: set[tuple[str, str]] = set()
         self.close = self._browser.close
@@ -54,7 +54,7 @@ class Renderer:
             tab = Tab(self._site, self._loader, served)
             try:
                 async with self._browser.context() as context:
-                    await self._share_cookies(context, response.url)
+                    await self._share_cookies(context, tab, response.url)
                     dom = await tab.read(context)
             except UnreadableTabError as error:
                 return Rendered(None, f"not rendered: {error}")
@@ -79,10 +79,10 @@ class Renderer:
         served = replace(response, status=200, headers=CIMultiDictProxy(headers), body=[])
         return Resource(served, body), charset.query_codec(name)
 
-    async def _share_cookies(self, context: playwright.BrowserContext, url: str) -> None:
-        """Requests get their cookies from the crawl's jar. This is for `document.cookie`."""
+    async def _share_cookies(self, context: playwright.BrowserContext, tab: Tab, url: str) -> None:
+        """Requests get their cookies from the client. This is for `document.cookie`."""
         root = urls.split(url).origin
-        for cookie in self._cookies.for_url(urls.split(url)):
+        for cookie in Jar([*self._way_in, *tab.cookies]).for_url(urls.split(url)):
             try:
                 if not cookie.http_only:
                     await context.add_cookies(

@@ -18,6 +18,7 @@ from playwright import async_api as playwright
 from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
+from crawlarr.fetch.cookies import Jar
 from crawlarr.fetch.render.loader import Loader, Resource
 from crawlarr.fetch.transport import Request, Want
 from crawlarr.web import urls
@@ -52,6 +53,7 @@ class Tab:
         self._site, self._loader = site, loader
         self._document: Resource | None = document
         self._url = document.response.url
+        self.cookies = Jar([*document.response.sent_cookies, *document.response.new_cookies])
         self._answering: set[asyncio.Task[None]] = set()
         self._asked: dict[object, list[asyncio.Future[Resource]]] = defaultdict(list)
         self._awaited: set[object] = set()
@@ -183,7 +185,9 @@ class Tab:
         self._awaited.add(token)
         self._in_line.add(token)
         shared = event["resourceType"] in _SHARED_KINDS
-        resource = await (self._loader.load_shared if shared else self._loader.load)(request)
+        load = self._loader.load_shared if shared else self._loader.load
+        resource = await load(request, self.cookies, self._url)
+        self.cookies.update(resource.response.new_cookies)
         self._awaited.discard(token)
         self._in_line.discard(token)
         self._active_at = time.monotonic()

@@ -1,0 +1,147 @@
+import itertools
+
+import pytest
+from loopback import Reply, page, redirect, status
+from multidict import CIMultiDict
+from project import eventually
+
+from crawlarr.fetch.cookies import Jar, cookie_header, set_by
+from crawlarr.web.urls import split
+
+FORBIDDEN = status(403)
+
+
+def sets(cookie, *links):
+    return page(*links, headers={"Set-Cookie": f"{cookie}; Path=/"})
+
+
+def hands(cookie, to):
+    return redirect(to, 302, **{"Set-Cookie": f"{cookie}; Path=/"})
+
+
+def sent(request):
+    return request.headers.get("cookie", "")
+
+
+def in_language(request):
+    return page(title="Tee" if "lang=de" in sent(request) else "Tea")
+
+
+def needs(cookie, otherwise=FORBIDDEN, then=in_language):
+    return lambda request: then(request) if cookie in sent(request) else otherwise
+
+
+@pytest.mark.parametrize(
+    ("lines", "url", "header"),
+    [
+        ([r'a="x\054y z"', "b[1]=é,=", "bare"], "", r'a="x\054y z"; b[1]=é,=; bare'),
+        (["a=1; Path=/", "b=2", "a=3; Path=/"], "", "b=2; a=3"),
+        (["a=1", "b=2; Path=/"], "https://www.shop.co.uk/teapot", "b=2"),
+        (["a=1; Secure", "b=2"], "http://www.shop.co.uk/tea", "b=2"),
+        (["a=1", "b=2; Domain=.Shop.co.uk"], "https://x.www.shop.co.uk/tea", "b=2"),
+        (["a=1; Domain=co.uk", "b=2; Domain=other.test", "c=3; Domain=hop.co.uk"], "", ""),
+        (["a=1", "a=; Max-Age=0", "b=2; expires=Thu, 01-Jan-1970 00:00:01 GMT"], "", ""),
+        (["a=1; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:01 GMT"], "", "a=1"),
+        (["a=1; Expires=soon; Max-Age=x", "b=\x01", "c=" + "x" * 5000, "", "="], "", "a=1"),
+    ],
+)
+def test_which_cookies_go_back(lines, url, header):
+    source = "https://www.shop.co.uk/tea/green"
+    jar = Jar(set_by(source, CIMultiDict(("Set-Cookie", line) for line in lines)))
+    assert cookie_header("", jar.for_url(split(url or source)), "") == header
+
+
+def test_a_configured_cookie_wins_and_false_keeps_no_other(project, site):
+    routes = {"/": hands("who=guest", "/home"), "/home": sets("cart=1", "/a"), "/a": page()}
+    project.run(routes, headers={"cookie": "who=member"})
+    assert sent(site.last("/a")) == "who=member; cart=1"
+    project.run(routes, headers={"cookie": "who=member"}, cookies=False)
+    assert sent(site.last("/a")) == "who=member"
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_a_page_gets_the_cookie_that_it_needs_and_no_preference(project, site, concurrency):
+    gated = {
+        "/a-sibling": needs("ok=s3cret"),
+        "/hidden": needs("ok=s3cret", status(404)),
+        "/walled": needs("ok=s3cret", redirect("/login", 302)),
+        "/landing": needs("ticket=1"),
+        "/landing2": needs("ticket=2"),
+    }
+    first = ["/?lang=de", "/a-sibling", "/enter", "/go", "/go2", "/hub", "/switch"]
+    project.run(
+        {
+            "/": sets("lang=en", *first),
+            "/?lang=de": sets("lang=de"),
+            "/switch": hands("lang=de", "/switched"),
+            "/enter": sets("ok=s3cret").but(wait=0.05),
+            "/go": hands("ticket=1", "/landing"),
+            "/go2": hands("ticket=2", "/landing2"),
+            "/hub": page("/tea", "/hidden", "/walled", "/gone"),
+            "/tea": in_language,
+            "/switched": in_language,
+        }
+        | gated,
+        concurrency=concurrency,
+    )
+    teas = {url for url, title in project.titles.items() if title == "Tea"}
+    assert teas == {"/tea", "/switched", *gated}
+    assert (project.errors, site.asked["/tea"], site.asked["/login"]) == ({}, 1, 0)
+    assert project.column("Status")["/gone"] == "404"
+    files = [path for path in project.folder.rglob("*") if path.is_file()]
+    assert files
+    assert not any(b"s3cret" in path.read_bytes() for path in files)
+
+
+def test_a_session_that_every_page_renews(project):
+    numbers, valid = itertools.count(), []
+
+    def renew(request):
+        if valid and sent(request) != valid[-1]:
+            return FORBIDDEN
+        valid.append(f"session={next(numbers)}")
+        return sets(valid[-1], *(f"/{n}" for n in range(12)))
+
+    project.run({"/": renew} | {f"/{n}": renew for n in range(12)}, concurrency=1)
+    assert (len(project.pages), project.errors) == (13, {})
+
+
+def test_a_renewed_cookie_is_no_loop_and_an_endless_one_is(project, site, serve):
+    numbers = itertools.count()
+    routes = {
+        "/go": hands("state=new", "/paper"),
+        "/paper": needs("state=checked", redirect("/check", 302)),
+        "/check": hands("state=checked", "/paper"),
+        "/loop": lambda _: hands(f"n={next(numbers)}", "/loop"),
+    }
+    other = serve(routes, host="127.0.0.2")
+    links = [origin + path for origin in ("", other.origin) for path in ("/go", "/loop")]
+    project.run({"/": page(*links)} | routes, checkExternal=True)
+    assert project.titles["/paper"] == "Tea"
+    assert set(project.column("URL", "broken.csv")) == {"/loop", f"{other.origin}/loop"}
+
+
+def test_a_resumed_run_and_the_next_ask_again_for_the_page_that_gave_a_cookie(project, site):
+    def enter(request):
+        if "if-none-match" in request.headers:
+            return Reply(status=304)
+        return page("/hall", headers={"Set-Cookie": "ok=1", "ETag": '"1"'})
+
+    routes = {
+        "/": page("/enter", "/other"),
+        "/enter": enter,
+        "/other": page(),
+        "/hall": page("/in"),
+        "/in": page(wait=30),
+    }
+    site.routes.update(routes)
+    project.configure()
+    process = project.start("run")
+    eventually(lambda: site.asked["/in"])
+    process.terminate()
+    process.wait(30)
+    project.run(routes | {"/in": needs("ok=1")})
+    assert set(site.asked) == {"/robots.txt", "/", "/enter", "/in"}
+    assert project.titles["/in"] == "Tea"
+    project.run()
+    assert (project.errors, project.changes) == ({}, [])
