@@ -58,6 +58,9 @@ assets: false
 ## false ignores robots.txt, for your own staging site.
 # robots: true
 
+## skip leaves out what only nofollow links and pages lead to.
+# nofollow: follow
+
 ## Run pages' JavaScript in Chromium: never, auto (pages that look like an empty shell) or
 ## always. Needs the `render` extra.
 # render: never

@@ -41,6 +41,7 @@ _RUN_EVENTS = ("failed", "held", "recovered", "scope")
 _EVENTS = [*_RUN_EVENTS, *KINDS]
 _DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
 _FAIL_ON = ["broken", *KINDS]
+_NOFOLLOW_MODES = ["follow", "skip"]
 _RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
 
@@ -228,6 +229,9 @@ class Site(Model):
     robots: Annotated[Flag, Trait.SCOPE] = Field(
         True, description="false ignores robots.txt, for your own staging site."
     )
+    nofollow: Annotated[
+        str, _Read(values.choice(_NOFOLLOW_MODES)), _schema({"enum": _NOFOLLOW_MODES}), Trait.SCOPE
+    ] = Field("follow", description="skip leaves out what only nofollow links and pages lead to.")
     render: Annotated[
         str, _Read(values.choice(_RENDER_MODES)), _schema({"enum": _RENDER_MODES}), Trait.SCOPE
     ] = Field(
@@ -441,6 +445,7 @@ class Site(Model):
             max_size=self.max_page_size,
             keep_text=self.keep_text,
             selectors=selectors,
+            with_nofollow=self.nofollow == "skip",
         )
 
     def muting(self, moment: float) -> Muting:

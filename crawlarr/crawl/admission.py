@@ -14,7 +14,7 @@ from crawlarr.crawl.routes import Routes
 from crawlarr.crawl.start import Start
 from crawlarr.fetch.origins import unreadable
 from crawlarr.fetch.session import Session
-from crawlarr.model.enums import Reason
+from crawlarr.model.enums import LIMITS, Reason
 from crawlarr.model.records import Place, UrlId
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
@@ -88,6 +88,14 @@ class Admission:
             if self._room > 0 or hops == 0:  # past maxPages, no further host is troubled
                 await self._learn({each.parts.origin for each in candidates if not each.reason})
             self._frontier.place([self._place(each, hops, round_) for each in candidates])
+
+    def leave_unfollowed(self, url_id: UrlId, hops: int, found_on: UrlId) -> Place:
+        """Its reason is `nofollow`, unless it would not have been requested anyway."""
+        url = self._urls.text(url_id)
+        reason = self._screen(url_id, url, urls.split(url), hops)
+        if reason in (None, *LIMITS) or (reason is Reason.SCOPE and self._site.check_external):
+            reason = Reason.NOFOLLOW
+        return Place(url_id, reason, hops, found_on, follow=False)
 
     async def _learn(self, origins: set[str]) -> None:
         if not all(map(self._origins.known, origins)):

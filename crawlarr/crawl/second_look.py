@@ -52,6 +52,7 @@ class SecondLook:
             if second.verdict is Verdict.UNVERIFIED and first.verdict is not Verdict.UNVERIFIED:
                 return None  # a sure answer is better than none
             changed |= (second.verdict, second.content) != (first.verdict, first.content)
+            changed |= second.file_content != first.file_content
             return second
 
         wanted = (each for each in doubtful if each[0] not in self._asked_again)

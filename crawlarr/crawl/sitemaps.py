@@ -149,15 +149,16 @@ class SitemapFinder:
             return self._unsure(url, SitemapFile(), error)
         decoded = Decoded(response.body, response.codings, limits.SITEMAP_BYTES)
         reader = SitemapReader(decoded)
-        pages, children = array("I"), array("I")
+        pages, children, translations = array("I"), array("I"), array("I")
         entries = iter(reader)
         while batch := list(dict.fromkeys(islice(entries, _BATCH))):
-            found = [(_entry(response.url, e.reference), e.is_sitemap) for e in batch]
-            children.extend(self._ids.ids([url for url, nested in found if nested]))
-            pages.extend(
-                self._ids.ids([self._cleaner.clean(u) for u, nested in found if not nested])
-            )
-        file = SitemapFile(pack(pages), pack(children))
+            found = [(_entry(response.url, e.reference), e) for e in batch]
+            children.extend(self._ids.ids([url for url, e in found if e.is_sitemap]))
+            cleaned = [(self._cleaner.clean(url), e) for url, e in found if not e.is_sitemap]
+            pages.extend(self._ids.ids([url for url, e in cleaned if not e.is_translation]))
+            translations.extend(self._ids.ids([url for url, e in cleaned if e.is_translation]))
+        unlisted = sorted(set(translations).difference(pages)) if translations else []
+        file = SitemapFile(pack(pages), pack(children), translations=pack(unlisted))
         if decoded.too_large or response.too_large:
             error = f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB"
             return file._replace(problem=SitemapProblem.CUT, error=error)
@@ -184,6 +185,7 @@ class SitemapFinder:
         return SitemapFile(
             entries=pack(dict.fromkeys(unpack(file.entries + stored.entries))),
             children=pack(dict.fromkeys(unpack(file.children + stored.children))),
+            translations=pack(dict.fromkeys(unpack(file.translations + stored.translations))),
             problem=problem,
             error=f"{error}; its stored entries are kept",
             unsure_since=stored.unsure_since,

@@ -50,6 +50,7 @@ class Walk:
         self._admission.begin(self._routes)
         self.hops = self._round = self._first_round = 0
         self._past_redirect_limit: list[Place] = []
+        self._nofollow: dict[UrlId, tuple[int, UrlId]] = {}  # hops, and where it was found
 
     async def first_level(self) -> None:
         """Start anew, with baseUrl and its redirects."""
@@ -68,6 +69,12 @@ class Walk:
             place
             for place in reversed(self._past_redirect_limit)
             if not self._admission.has_judged(place.url_id)
+        )
+        # Only now is it known that no other link leads to them.
+        self._frontier.place(
+            self._admission.leave_unfollowed(url_id, *where)
+            for url_id, where in self._nofollow.items()
+            if not self._admission.has_judged(url_id)
         )
 
     async def _finish_level(self) -> None:
@@ -123,11 +130,16 @@ class Walk:
         links, by_sitemap = self._store.contents.links(content), self._routes.was_by_sitemap(page)
         if links.embedded and self._site.assets:
             self._propose(page, links.embedded, by_sitemap, embedded=True)
-        self._propose(page, links.linked, by_sitemap)
+        onward: Sequence[UrlId] = links.linked + links.declared
+        if links.nofollow and self._site.nofollow == "skip":
+            onward = list(set(onward).difference(links.nofollow))
+            for url_id in links.nofollow:
+                self._nofollow.setdefault(url_id, (self.hops + 1, page))
+        self._propose(page, onward, by_sitemap)
 
     def _expand_sitemap(self, sitemap: UrlId) -> None:
         file = self._store.sitemaps.get(sitemap)
-        entries = unpack(file.entries if file else b"")
+        entries = unpack(file.entries + file.translations if file else b"")
         self._propose(sitemap, entries, by_sitemap=True)
         self._routes.note_entries(entries)
 

@@ -11,14 +11,18 @@ _REFRESH = re.compile(
 )
 _CANDIDATE = re.compile(rf"[,{_SPACE}]*+([^{_SPACE}]++)")
 _DESCRIPTORS = re.compile(r"(?:[^,(]++|\([^)]*+\)?)*+")
-_CANONICAL = re.compile(r"<([^<>]*+)>[^,<]{0,200}?;\s*+rel\s*+=\s*+\"?canonical\b", re.IGNORECASE)
-_VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+_DIRECTIVE = re.compile(
+    r"(?:unavailable_after|max-[\w-]++)\s*+:\s*+[^\s,;]*+"
+    r"|(?P<agent>(?!\d)[\w./*-]++)\s*+:(?!\s*+\d)"  # a colon before a digit is a time's
+    r"|(?P<word>[\w./*-]++)"
+)
+_PAGE_RELATIONS = frozenset({"next", "prev", "previous", "canonical"})
 _MEANINGS = {"noindex": ["noindex"], "nofollow": ["nofollow"], "none": ["noindex", "nofollow"]}
 SEARCH_BOTS = ("googlebot", "bingbot")
 
 
 def refresh_target(content: str) -> str | None:
-    """Where a meta refresh leads; None when it only reloads the page."""
+    """Where a refresh leads; None when it only reloads the page."""
     match = _REFRESH.match(content)
     target = match[1] if match else ""
     if target[:1] in ("'", '"'):
@@ -38,19 +42,16 @@ def srcset_urls(srcset: str) -> Iterator[str]:
 
 def robots_directives(lines: str) -> set[tuple[str, str]]:
     """Agent and directive, from a robots meta tag or X-Robots-Tag lines. "" is every agent."""
-    found = set()
+    found: set[tuple[str, str]] = set()
     for line in lines.lower().split("\n"):
         agent = ""
-        for directive in line.split(","):
-            name, colon, rest = directive.partition(":")
-            if colon and name.strip() not in _VALUED_DIRECTIVES:
-                agent, directive = name.strip(), rest  # it holds for the rest of the line
-            if ":" not in directive:
-                for word in re.split(r"[\s;]+", directive):
-                    found |= {(agent, each) for each in _MEANINGS.get(word, ())}
+        for token in _DIRECTIVE.finditer(line):
+            if token["agent"]:
+                agent = token["agent"].strip("*")  # it holds for the rest of the line
+            found.update((agent, each) for each in _MEANINGS.get(token["word"], ()))
     return found
 
 
-def header_canonical(link_header: str) -> str | None:
-    match = _CANONICAL.search(link_header)
-    return match[1] if match else None
+def declares_page(relations: list[str], has_language: bool) -> bool:
+    """Whether a `<link>` or `Link` header with this `rel` names a page to crawl."""
+    return not _PAGE_RELATIONS.isdisjoint(relations) or (has_language and "alternate" in relations)

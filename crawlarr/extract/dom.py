@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
+from lxml import etree
+
 from crawlarr import limits
+from crawlarr.extract import templates
 from crawlarr.extract.attributes import SEARCH_BOTS, robots_directives
+from crawlarr.extract.headers import header_links
+from crawlarr.extract.links import FoundLinks
 from crawlarr.extract.marks import BREAK, MARK
-from crawlarr.extract.references import ASSET_TAGS, find_assets, find_links
+from crawlarr.extract.references import find_assets, find_declared, find_links, is_nofollow
 from crawlarr.extract.resolver import resolver_for
 from crawlarr.extract.selectors import Selectors
 from crawlarr.extract.tree import Element, parse_html, walk
@@ -31,11 +36,12 @@ class ReadOptions(NamedTuple):
     max_size: int = 32 * limits.MB
     keep_text: bool = True
     selectors: Selectors = Selectors()
+    with_nofollow: bool = False
     with_text_hash: bool = False  # the last run has pages that can be compared by nothing else
 
 
 class Document(NamedTuple):
-    """An HTML answer as it arrived."""
+    """An answer as it arrived."""
 
     url: str
     body: Sequence[bytes]
@@ -46,6 +52,8 @@ class Document(NamedTuple):
     whole: bool = True
     query_codec: str = ""  # set on a rendered DOM, which has lost the page's own encoding
     with_selectors: bool = False  # the text says for each block which element it is in
+    refresh_header: str = ""
+    file_type: str | None = None  # the media type, if it is no HTML
 
 
 class Dom:
@@ -56,15 +64,16 @@ class Dom:
         self._resolver = resolver_for(options.keep_query, options.ignore_params)
         self.url = self._resolver.cleaner.clean(document.url)
         self.host = urls.split(self.url).host
-        self.root, self.has_all_links = parse_html(utf8, options.assets)
-        self._gather()
-        # A shadow root is written as a template, but it is shown.
-        if inert := [t for t in self.elements("template") if t.get("shadowrootmode") is None]:
-            for template in inert:
-                template.clear(keep_tail=True)
-            self._gather()
+        self._headers = header_links(document.link_header, document.refresh_header)
+        self.misread_root: Element | None = None  # what release 1.0.0 saw, if that differs
+        if self._parse(utf8, options.assets):
+            first = self.root
+            self._parse(templates.emptied(utf8), options.assets)
+            if etree.tostring(first) != etree.tostring(self.root):
+                self.misread_root = first
         self.base = self._find_base()
-        self.links, self.assets = self._find_urls(options.assets)
+        self.found = self._find_urls(options)
+        self.links = self.found.linked
 
     def elements(self, tag: str) -> Iterator[Element]:
         return iter(self._by_tag[tag]) if tag in _GATHERED else self.root.iter(tag)
@@ -83,6 +92,25 @@ class Dom:
                 found |= {(agent or bot, directive) for agent, directive in said}
         return found
 
+    @property
+    def is_nofollow(self) -> bool:
+        return any((agent, "nofollow") in self.directives for agent in ("", *SEARCH_BOTS))
+
+    @cached_property
+    def canonical_in_markup(self) -> str | None:
+        declared = (
+            link.get("href")
+            for link in self.elements("link")
+            if "canonical" in link.get("rel", "").lower().split() and "href" in link.attrib
+        )
+        return next(declared, None) or None
+
+    @property
+    def header_canonical(self) -> str:
+        if (reference := self._headers.canonical) is None:
+            return ""
+        return self._resolver.cleaner.clean(urls.resolve(self.document.url, reference) or "")
+
     @cached_property
     def _metas(self) -> list[tuple[str, str]]:
         metas = self.elements("meta")
@@ -99,6 +127,18 @@ class Dom:
             if isinstance(node, str):
                 yield node.replace(MARK + BREAK, "").encode().translate(None, b" \t\n\f\r")
 
+    def _parse(self, utf8: bytes, with_assets: bool) -> bool:
+        """Gives whether a template may have ended in the wrong place."""
+        self.root, self._has_all_tags, is_flattened = parse_html(utf8, with_assets)
+        self._gather()
+        inert = list(filter(templates.is_inert, self.elements("template")))
+        is_in_doubt = any(map(templates.may_be_misread, inert))
+        for template in inert:
+            template.clear(keep_tail=True)
+        if inert:
+            self._gather()
+        return is_in_doubt or (is_flattened and templates.has_any(utf8))
+
     def _gather(self) -> None:
         self._by_tag: dict[object, list[Element]] = defaultdict(list)
         for element in self.root.iter(*_GATHERED):
@@ -112,21 +152,38 @@ class Dom:
                 return base if urls.is_web_url(base) else own
         return own
 
-    def _find_urls(self, with_assets: bool) -> tuple[dict[str, str], dict[str, str]]:
-        """Links and assets, each with its text. An asset on another host counts as a link."""
-        found = []
-        for references in (
-            find_links(self.elements),
-            find_assets(self.root.iter(*ASSET_TAGS) if with_assets else ()),
-        ):
-            resolved, fitted = self._resolver.resolve_all(self.base, self._codec, references.texts)
-            self.has_all_links &= fitted and not references.is_cut
-            found.append(resolved)
-        (links, embedded), assets = found, {}
-        links.pop(self.url, None)
-        for url, text in embedded.items():
-            if urls.split(url).host == self.host:
-                assets[url] = text
-            else:
-                links.setdefault(url, text)
-        return links, assets
+    def _find_urls(self, options: ReadOptions) -> FoundLinks:
+        found = FoundLinks(self._resolver, self.document.url, self.base, self._codec)
+        found.are_all = self._has_all_tags
+        links, further_links = map(found.resolve, find_links(self.elements))
+        assets, further_assets = self._assets(found, self.root, options)
+        refresh, declared = found.from_headers(self._headers)
+        declared |= found.resolve(find_declared(self.elements("link")))
+
+        further = [*further_links, *refresh, *further_assets, *declared]
+        seen_links, seen_assets = links, assets
+        if (misread := self.misread_root) is not None:
+            further += [*links, *assets]
+            seen_links = found.resolve(find_links(misread.iter)[0])
+            seen_assets = self._assets(found, misread, options)[0]
+        found.newly_read = [u for u in further if u not in seen_links and u not in seen_assets]
+
+        for each in (links, further_links, refresh):
+            found.link(each)
+        found.embed(assets)
+        found.embed(further_assets)
+        found.declare(declared)
+        if options.with_nofollow:
+            followed = {*assets, *further_assets}
+            if not self.is_nofollow:
+                plain = map(found.resolve, find_links(self._without_nofollow))
+                followed.update(refresh, declared, *plain)
+            found.nofollow = [u for u in (*found.linked, *found.declared) if u not in followed]
+        return found
+
+    @staticmethod
+    def _assets(found: FoundLinks, root: Element, options: ReadOptions) -> list[dict[str, str]]:
+        return list(map(found.resolve, find_assets(root))) if options.assets else [{}, {}]
+
+    def _without_nofollow(self, tag: str) -> Iterator[Element]:
+        return filterfalse(is_nofollow, self.elements(tag))

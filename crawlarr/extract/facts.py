@@ -12,8 +12,10 @@ from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from crawlarr import limits
-from crawlarr.extract.attributes import SEARCH_BOTS, header_canonical
+from crawlarr.extract.attributes import SEARCH_BOTS
 from crawlarr.extract.dom import Dom
+from crawlarr.extract.first_release import misread_facts
+from crawlarr.extract.references import LAZY_FRAME_SOURCES
 from crawlarr.extract.tree import collapse, text_of
 from crawlarr.web import urls
 
@@ -75,13 +77,8 @@ def h1(dom: Dom) -> str:
 
 @_fact("canonical", version=1, empty="")
 def canonical(dom: Dom) -> str:
-    declared = (
-        link.get("href")
-        for link in dom.elements("link")
-        if "canonical" in link.get("rel", "").lower().split() and "href" in link.attrib
-    )
-    reference = next(declared, None) or header_canonical(dom.document.link_header)
-    return "" if reference is None else dom.resolve(reference)
+    reference = dom.canonical_in_markup
+    return dom.header_canonical if reference is None else dom.resolve(reference)
 
 
 @_fact("noindex", version=1, empty=False)
@@ -97,18 +94,19 @@ def noindex_for(dom: Dom) -> list[str]:
 
 @_fact("nofollow", version=1, empty=False)
 def nofollow(dom: Dom) -> bool:
-    return any((agent, "nofollow") in dom.directives for agent in ("", *SEARCH_BOTS))
+    return dom.is_nofollow
 
 
 _OTHERS_CODE = (
     ("script", "script", "src"),
     ("frame", "iframe", "src"),
+    *(("frame", "iframe", name) for name in LAZY_FRAME_SOURCES),
     ("frame", "frame", "src"),
     ("form", "form", "action"),
 )
 
 
-@_fact("thirdParties", version=1, empty=dict[str, str]())
+@_fact("thirdParties", version=2, empty=dict[str, str]())
 def third_parties(dom: Dom) -> dict[str, str]:
     """Each other host that supplies a script or a frame, or receives a form, and which of those."""
     found: dict[str, str] = {}
@@ -143,6 +141,12 @@ def shell(dom: Dom) -> bool:
         return False
     leads_nowhere = all(urls.split(link).host != dom.host for link in dom.links)
     return leads_nowhere or _EMPTY_MOUNT.search(dom.utf8) is not None
+
+
+@_fact("misread", version=1, empty=list[str]())
+def misread(dom: Dom) -> list[str]:
+    """The facts that release 1.0.0 read otherwise on this page."""
+    return misread_facts(dom)
 
 
 def _hash_main_text(dom: Dom) -> str:

@@ -18,11 +18,13 @@ from crawlarr.extract.tags import BLOCK_TAGS, UNSEEN
 
 _PLAIN_ELEMENTS, _PLAIN_DEPTH, _DEEPEST = 100_000, 500, 1500
 _MOST_OTHERS = 10_000  # of the later tags that lead nowhere
-_LEADING = frozenset({"href", "src", "srcset", "poster", "http-equiv"})
+_LEADING = frozenset({"href", "src", "srcset", "poster", "http-equiv", "xlink:href", "data"})
+_LEADING |= {"data-src", "data-srcset", "data-lazy-src"}
 _RAW_TEXT = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
 _NEEDED = UNSEEN | {"a", "area", "frame", "base", "meta", "link", "h1", "svg", "math"}
 _NEEDED |= {"main", "form"}
 _ASSETS = frozenset({"img", "source", "video", "audio", "track", "input"})
+_ASSETS |= {"object", "embed", "image", "use"}
 _VOID = frozenset({"area", "base", "br", "col", "frame", "hr", "img", "input", "link", "meta"})
 
 
@@ -41,6 +43,7 @@ class _Flattener:
     def __init__(self, with_assets: bool) -> None:
         self.output = io.StringIO()
         self.has_all_links = True
+        self._with_assets = with_assets
         self._needed = _NEEDED | _ASSETS if with_assets else _NEEDED
         self._open: list[_Open] = []
         self._written: list[_Open] = []  # those that are open in the output too
@@ -90,13 +93,16 @@ class _Flattener:
         if self._plain < _PLAIN_ELEMENTS and len(self._written) < _PLAIN_DEPTH:
             self._plain += 1
             return True
-        if tag not in self._needed:
+        has_css = self._with_assets and (tag == "style" or "url(" in attributes.get("style", ""))
+        if not (has_css or tag in self._needed):
             return False
-        target = attributes["href"].partition("#")[0] if "href" in attributes else None
-        identity = hash((tag, target) if tag == "a" else (tag, *attributes.items()))
-        if identity in self._seen:
+        if tag == "a" and "href" in attributes and not has_css:
+            identity = hash((tag, attributes["href"].partition("#")[0], attributes.get("rel")))
+        else:
+            identity = hash((tag, *attributes.items()))
+        if identity in self._seen and not (has_css and tag == "style"):
             return False
-        if _LEADING.isdisjoint(attributes):
+        if _LEADING.isdisjoint(attributes) and not has_css:
             self._others += 1
             fits = self._others <= _MOST_OTHERS
         else:

@@ -4,29 +4,38 @@ import hashlib
 import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crawlarr.extract import facts, text
+from crawlarr import limits
+from crawlarr.extract import css, facts, text
 from crawlarr.extract.dom import Document, Dom, ReadOptions
 from crawlarr.extract.facts import Facts
+from crawlarr.extract.headers import header_links
+from crawlarr.extract.links import FoundLinks
 from crawlarr.extract.outline import write_outline
+from crawlarr.extract.references import find_in_stylesheet
+from crawlarr.extract.resolver import resolver_for
 from crawlarr.extract.selectors import FIELD_PREFIX, Selectors, Watch, read_fields
 from crawlarr.extract.text import Text
+from crawlarr.web import media
 from crawlarr.web.charset import to_utf8
 from crawlarr.web.codings import Decoded
 
 # Raise it whenever the same bytes would give other links: stored pages are then read again.
-LINKS_VERSION = 1
+LINKS_VERSION = 2
 
 
 class Page(NamedTuple):
-    """All that is read from one HTML answer."""
+    """All that is read from one answer. A file that is no HTML has only links."""
 
     facts: Facts
     versions: Mapping[str, str]  # of each fact
     text: Text
-    links: list[str]  # the last `assets` of them are assets on the page's host
-    assets: int
+    links: list[str]  # first what a visitor can click, then the declared ones, then the assets
+    declared: int
+    assets: int  # on the page's host
+    nofollow: list[str]
+    newly_read: list[str]  # release 1.0.0 did not see them
     link_texts: bytes
     digest: bytes  # of the facts and links
     size: int
@@ -49,6 +58,8 @@ def fact_versions(selectors: Selectors) -> dict[str, str]:
 
 
 def read_page(document: Document, options: ReadOptions, watch: Watch = _unwatched) -> Page:
+    if document.file_type is not None:
+        return _read_file(document, options)
     decoded = Decoded(document.body, document.codings, options.max_size)
     body = b"".join(decoded)
     size, whole = len(body), document.whole and not decoded.damage and not decoded.too_large
@@ -61,25 +72,65 @@ def read_page(document: Document, options: ReadOptions, watch: Watch = _unwatche
     if options.with_text_hash:
         values[facts.text_hash.name] = facts.text_hash.extract(dom)
         versions[facts.text_hash.name] = str(facts.text_hash.version)
-    targets = [*dom.links, *dom.assets]
-    texts = "\n".join([*dom.links.values(), *dom.assets.values()]).encode()
-    described = repr((values, len(dom.assets))) + "\n".join(targets)
     outline = write_outline(dom, options.selectors, watch, document.with_selectors)
-    cut = None
-    if decoded.too_large:
-        cut = too_large(options.max_size)
-    elif not dom.has_all_links:
+    packed = text.pack_text(outline, dom.url, options.keep_text)
+    cut = too_large(options.max_size) if decoded.too_large else None
+    return _page(values, versions, packed, dom.found, size, decoded.damage, cut)
+
+
+def _read_file(document: Document, options: ReadOptions) -> Page:
+    """The links in its headers, and what a stylesheet loads."""
+    resolver = resolver_for(options.keep_query, options.ignore_params)
+    found = FoundLinks(resolver, document.url, document.url, "utf-8")
+    refresh, declared = found.from_headers(
+        header_links(document.link_header, document.refresh_header)
+    )
+    found.link(refresh)
+    size, damage, cut = 0, None, None
+    if document.file_type == media.CSS and options.assets:
+        most = min(options.max_size, limits.STYLESHEET_BYTES)
+        decoded = Decoded(document.body, document.codings, most)
+        body = b"".join(decoded)
+        size, damage = len(body), decoded.damage
+        whole = document.whole and not damage and not decoded.too_large
+        source = css.decode(body, document.charset, whole)
+        if not whole:  # it may end within a URL
+            source = source[: source.rfind("}") + 1]
+        found.embed(found.resolve(find_in_stylesheet(source)))
+        cut = f"only its first {most:,} bytes were read" if decoded.too_large else None
+    found.declare(declared)
+    found.newly_read = found.all()
+    no_text = Text(b"", False, b"")
+    return _page({}, fact_versions(options.selectors), no_text, found, size, damage, cut)
+
+
+def _page(
+    values: dict[str, Any],
+    versions: Mapping[str, str],
+    packed: Text,
+    found: FoundLinks,
+    size: int,
+    damage: str | None,
+    cut: str | None,
+) -> Page:
+    targets, texts = found.all(), "\n".join(found.texts()).encode()
+    kinds = (len(found.declared), len(found.embedded), found.nofollow, found.newly_read)
+    described = repr((values, kinds)) + "\n".join(targets)
+    if not (cut or found.are_all):
         cut = f"has too many links; only the first {len(targets):,} were read"
     return Page(
         facts=Facts(values),
         versions=versions,
-        text=text.pack_text(outline, dom.url, options.keep_text),
+        text=packed,
         links=targets,
-        assets=len(dom.assets),
+        declared=len(found.declared),
+        assets=len(found.embedded),
+        nofollow=found.nofollow,
+        newly_read=found.newly_read,
         link_texts=zlib.compress(texts, 1),
         digest=hashlib.sha256(described.encode() + texts).digest()[:16],
         size=size,
-        damage=decoded.damage,
+        damage=damage,
         cut=cut,
     )
 

@@ -1,10 +1,13 @@
 """Find what a page links to and embeds, as it is written."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
+from lxml import etree
+
 from crawlarr import limits
-from crawlarr.extract.attributes import refresh_target, srcset_urls
+from crawlarr.extract import css
+from crawlarr.extract.attributes import declares_page, refresh_target, srcset_urls
 from crawlarr.extract.tags import NO_TEXT
 from crawlarr.extract.tree import Element, collapse, text_of
 
@@ -22,15 +25,29 @@ _ASSET_RELS = frozenset(
     | {"modulepreload"}
 )
 _PRELOADED = frozenset({"image", "script", "style", "audio", "video"})
-ASSET_TAGS = ("link", *_ASSET_SOURCES)
+_LAZY_SOURCES = ("data-src", "data-srcset")
+_FURTHER_SOURCES = {
+    **dict.fromkeys(("img", "source", "video", "audio", "script"), _LAZY_SOURCES),
+    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
+    "object": ("data",),
+    "embed": ("src",),
+}
+_SHARED_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url"})
+_ASSET_TAGS = {"link", "meta", "style", *_ASSET_SOURCES, *_FURTHER_SOURCES}
+_STYLES = etree.XPath("descendant-or-self::*/@style[contains(., '(')]", smart_strings=False)
+LAZY_FRAME_SOURCES = ("data-src", "data-lazy-src")
+
+Elements = Callable[[str], Iterable[Element]]  # gives the page's elements of one tag
 
 
 class References:
     """Each reference with the first text that says something."""
 
-    def __init__(self) -> None:
+    def __init__(self, references: Iterable[str] = ()) -> None:
         self.texts: dict[str, str] = {}
         self.is_cut = False
+        for reference in references:
+            self.add(reference)
 
     def add(self, reference: str, text: str = "") -> None:
         if len(self.texts) >= limits.LINKS_PER_PAGE and reference not in self.texts:
@@ -40,26 +57,54 @@ class References:
             self.texts[reference] = text if tidy else collapse(text, limits.LINK_TEXT_LENGTH)
 
 
-def find_links(elements: Callable[[str], Iterable[Element]]) -> References:
-    """`elements` gives the page's elements of one tag."""
-    found = References()
+def find_links(elements: Elements) -> tuple[References, References]:
+    """The plain kinds, and the further ones that release 1.0.0 did not read."""
+    found, further = References(), References()
     has_text = found.texts.get
     for link in elements("a"):
         if (reference := link.get("href")) is not None:
             reference = reference.partition("#")[0]
             if not has_text(reference):
                 found.add(reference, _link_text(link).strip() or _label(link))
+        elif (reference := link.get("xlink:href")) is not None:
+            further.add(reference, text_of(link).strip() or link.findtext("title") or _label(link))
     for area in elements("area"):
         if (reference := area.get("href")) is not None:
             found.add(reference, area.get("alt", ""))
     for frame in chain(elements("frame"), elements("iframe")):
         if (reference := frame.get("src", "")).strip():
             found.add(reference, frame.get("title", ""))
+        for name in LAZY_FRAME_SOURCES:
+            if reference := _source(frame, name).strip():
+                further.add(reference, frame.get("title", ""))
     for meta in elements("meta"):
         is_refresh = meta.get("http-equiv", "").strip().lower() == "refresh"
         if is_refresh and (target := refresh_target(meta.get("content", ""))):
             found.add(target)
-    return found
+    return found, further
+
+
+def find_declared(links: Iterable[Element]) -> References:
+    """The next and previous pages, canonicals and translations among `<link>` elements."""
+    return References(
+        link.get("href", "")
+        for link in links
+        if declares_page(_relations(link), link.get("hreflang") is not None)
+    )
+
+
+def is_nofollow(element: Element) -> bool:
+    return "nofollow" in element.get("rel", "").lower().replace(",", " ").split()
+
+
+def _relations(link: Element) -> list[str]:
+    return link.get("rel", "").lower().split()
+
+
+def _source(element: Element, name: str) -> str:
+    """A script may first have to fill in a `data-` attribute, as in `/{width}/tea.jpg`."""
+    value = element.get(name, "")
+    return "" if "{" in value and name.startswith("data-") else value
 
 
 def _link_text(link: Element) -> str:
@@ -77,23 +122,49 @@ def _label(link: Element) -> str:
     return link.get("aria-label") or next(filter(None, alts), "")
 
 
-def find_assets(elements: Iterable[Element]) -> References:
-    """In elements of ASSET_TAGS."""
-    found = References()
-    for element in elements:
-        for reference in _asset_references(element):
-            if reference.strip() and not reference.startswith("data:"):
-                found.add(reference, element.get("alt", ""))
-    return found
+def find_assets(root: Element) -> tuple[References, References]:
+    """The plain kinds, and the further ones that release 1.0.0 did not read."""
+    found, further = References(), References()
+    for element in root.iter(*_ASSET_TAGS):
+        for reference in filter(_is_file, _plain_assets(element)):
+            found.add(reference, element.get("alt", ""))
+        for reference in filter(_is_file, _further_assets(element)):
+            further.add(reference, element.get("alt", ""))
+    for style in dict.fromkeys(_STYLES(root)):
+        for reference in filter(_is_file, css.references(style)):
+            further.add(reference)
+    return found, further
 
 
-def _asset_references(element: Element) -> Iterable[str]:
+def find_in_stylesheet(text: str) -> References:
+    return References(filter(_is_file, css.references(text)))
+
+
+def _is_file(reference: str) -> bool:
+    reference = reference.lstrip()
+    return bool(reference) and not reference.startswith(("data:", "#"))
+
+
+def _plain_assets(element: Element) -> Iterator[str]:
     if element.tag == "link":
-        relations = element.get("rel", "").lower().split()
+        relations = _relations(element)
         is_preloaded = "preload" in relations and element.get("as") in _PRELOADED
         if is_preloaded or _ASSET_RELS.intersection(relations):
             yield element.get("href", "")
     elif element.tag != "input" or element.get("type", "").lower() == "image":
-        for name in _ASSET_SOURCES[str(element.tag)]:
-            value = element.get(name, "")
-            yield from srcset_urls(value) if name == "srcset" else [value]
+        yield from _sources(element, _ASSET_SOURCES)
+
+
+def _further_assets(element: Element) -> Iterator[str]:
+    if element.tag == "style":
+        yield from css.references(element.text or "")
+    elif element.tag != "meta":
+        yield from _sources(element, _FURTHER_SOURCES)
+    elif (element.get("property") or element.get("name", "")).strip().lower() in _SHARED_IMAGES:
+        yield element.get("content", "")
+
+
+def _sources(element: Element, attributes: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    for name in attributes.get(str(element.tag), ()):
+        if value := _source(element, name):
+            yield from srcset_urls(value) if name.endswith("srcset") else [value]

@@ -38,6 +38,7 @@ class Tree(NamedTuple):
 
     root: Element
     has_all_links: bool = True
+    is_flattened: bool = False
 
 
 def parse_html(utf8: bytes, with_assets: bool) -> Tree:
@@ -47,7 +48,7 @@ def parse_html(utf8: bytes, with_assets: bool) -> Tree:
         if not _parsers.html.error_log.filter_from_fatals():
             return Tree(root)
     flat, has_all_links = flatten(utf8, with_assets)
-    return Tree(_parse(flat), has_all_links)
+    return Tree(_parse(flat), has_all_links, is_flattened=True)
 
 
 def _parse(utf8: bytes) -> Element:

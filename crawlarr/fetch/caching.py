@@ -4,8 +4,9 @@ import hashlib
 import zlib
 
 from crawlarr.config.models import Site
-from crawlarr.extract.attributes import SEARCH_BOTS, header_canonical, robots_directives
+from crawlarr.extract.attributes import SEARCH_BOTS, robots_directives
 from crawlarr.extract.dom import Document
+from crawlarr.extract.headers import NO_LINKS, HeaderLinks, header_links
 from crawlarr.extract.page import LINKS_VERSION, fact_versions
 from crawlarr.fetch.transport import Response
 from crawlarr.model.records import Cached
@@ -41,13 +42,17 @@ def validators(response: Response) -> tuple[str | None, str | None]:
     return fit_to_send("ETag"), None if modified == response.headers.get("Date") else modified
 
 
+def links_in_headers(response: Response) -> HeaderLinks:
+    return header_links(response.header("Link"), response.header("Refresh"))
+
+
 def directives(response: Response) -> str | None:
-    if "X-Robots-Tag" not in response.headers and "Link" not in response.headers:
+    if not any(name in response.headers for name in ("X-Robots-Tag", "Link", "Refresh")):
         return None
     said = robots_directives(response.header("X-Robots-Tag"))
-    canonical = header_canonical(response.header("Link"))
+    links = links_in_headers(response)
     heeded = sorted(each for each in said if each[0] in ("", *SEARCH_BOTS))
-    return repr((heeded, canonical)) if heeded or canonical is not None else None
+    return repr((heeded, links)) if heeded or links != NO_LINKS else None
 
 
 def conditions(cached: Cached | None) -> dict[str, str]:

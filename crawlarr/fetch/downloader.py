@@ -8,6 +8,7 @@ from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.extract import facts
 from crawlarr.extract.dom import Document
+from crawlarr.extract.headers import NO_LINKS
 from crawlarr.extract.page import Page, fact_versions, too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
@@ -61,9 +62,8 @@ class Downloader:
             self.not_modified += 1
             answer = _live(response, usable)._replace(status=200)
         elif response.is_success:
-            answer = await self._read(
-                url_id, response, earlier.content if earlier else None, usable
-            )
+            content = (earlier.content or earlier.file_content) if earlier else None
+            answer = await self._read(url_id, response, content, usable)
         elif response.location:
             answer = self._redirect(response)
         else:
@@ -115,11 +115,13 @@ class Downloader:
     ) -> tuple[Response, bool]:
         """The response, and whether it says that what is stored still holds."""
         conditions = caching.conditions(usable) if self._site.incremental else {}
-        request = Request(url, Want.HTML, self._site.max_page_size, conditions)
+        want = Want.HTML_OR_CSS if self._site.assets else Want.HTML
+        request = Request(url, want, self._site.max_page_size, conditions)
         response = await self._request(request, retries)
         if not (usable and conditions and response.status == 304 and not response.problem):
             return response, False
-        if usable.content and usable.directives != caching.directives(response):
+        was_read = usable.content or usable.file_content
+        if was_read and usable.directives != caching.directives(response):
             return await self._request(replace(request, headers={}), retries), False
         return response, True
 
@@ -170,6 +172,16 @@ class Downloader:
         flaws = _Flaws(response)
         if response.media_type not in media.HTML_TYPES:
             cached = cached._replace(size=_declared_size(response))
+            is_stylesheet = self._site.assets and response.media_type == media.CSS
+            if is_stylesheet or caching.links_in_headers(response) != NO_LINKS:
+                document = _document(response)._replace(file_type=response.media_type)
+                try:
+                    page = await self._parsers.read(document)
+                except UnreadablePageError as error:
+                    return self._unreadable(response, error)
+                flaws.add(Reading(page), self._site.max_page_size)
+                content = self._store.contents.save(page, False, not flaws.error, earlier)
+                cached = cached._replace(file_content=content)
         else:
             document = _document(response)
             cached = cached._replace(body_hash=caching.body_hash(document))
@@ -250,6 +262,7 @@ def _live(response: Response, cached: Cached) -> Answer:
         response.status,
         media_type=cached.media_type,
         content=cached.content,
+        file_content=cached.file_content,
         size=cached.size,
         milliseconds=_milliseconds(response),
         modified=http_time(cached.last_modified) if cached.last_modified else None,
@@ -271,4 +284,5 @@ def _document(response: Response) -> Document:
         response.header("X-Robots-Tag"),
         response.header("Link"),
         whole=not (response.problem or response.too_large),
+        refresh_header=response.header("Refresh"),
     )

@@ -155,7 +155,7 @@ async def _read(stream: aiohttp.StreamReader, request: Request, response: Respon
     response.media_type = media.declared_type(response.header("Content-Type").replace("\n", ","))
     if request.want is Want.NO_BODY:
         return
-    if request.want is Want.HTML:
+    if request.want is not Want.ANY_BODY:
         if media.needs_sniffing(response.media_type):
             try:
                 enough = _CODED_SNIFF_BYTES if response.codings else media.SNIFF_BYTES
@@ -163,7 +163,8 @@ async def _read(stream: aiohttp.StreamReader, request: Request, response: Respon
             finally:
                 head = Decoded(response.body, response.codings, media.SNIFF_BYTES, unzip=False)
                 response.media_type = media.sniff(b"".join(head), response.media_type)
-        if response.media_type not in media.HTML_TYPES:
+        is_wanted_css = request.want is Want.HTML_OR_CSS and response.media_type == media.CSS
+        if response.media_type not in media.HTML_TYPES and not is_wanted_css:
             return
     await _read_past(stream, response, request.limit)
     response.too_large = response.size > request.limit

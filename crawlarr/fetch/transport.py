@@ -24,6 +24,7 @@ class Want(Enum):
 
     NO_BODY = auto()
     HTML = auto()
+    HTML_OR_CSS = auto()
     ANY_BODY = auto()
 
 

@@ -9,6 +9,7 @@ from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
 from crawlarr.history.scope_edit import ScopeEdit, is_edited
+from crawlarr.history.upgrade import Upgrade
 from crawlarr.model.enums import LIMITS, Reason, Verdict
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store.contents import Content, Contents
@@ -74,12 +75,21 @@ class Comparison:
         run = Runs(self.db).published_before(self.before.id)
         return Comparison(self.db, run, self.before) if run else None
 
+    @cached_property
+    def upgrade(self) -> Upgrade | None:
+        """Set when the earlier run has pages in which fewer kinds of link were read."""
+        if not self.contents.any_without_text(self.before.id):
+            return None
+        return Upgrade(self.contents, self.history, self.after.id, self.old_version)
+
     def is_same_url(self, one: str, other: str) -> bool:
         """But for what an edit of the scope settings writes differently."""
         return self.edit.spelling(one) == self.edit.spelling(other) if self.edit else one == other
 
     def was_hidden(self, url_id: UrlId) -> bool:
-        """Whether the earlier run's settings or limits may have kept it from a URL."""
+        """Whether the earlier run's release, settings or limits may have kept it from a URL."""
+        if self.upgrade and not self.upgrade.was_in_reach(url_id):
+            return True
         if self.edit and self.edit.changes_every_route:
             return True
         if not (self.edit or self.was_limited):
@@ -206,8 +216,14 @@ class Transition:
 
     @property
     def is_new_to_site(self) -> bool:
-        """False when the earlier run's settings or limits merely hid it."""
+        """False when the earlier run's release, settings or limits merely hid it."""
         return not self.runs.was_hidden(self.url_id)
+
+    @property
+    def is_newly_linked(self) -> bool:
+        """For a URL that had no link: whether the earlier run would have seen one of today's."""
+        upgrade = self.runs.upgrade
+        return self.is_new_to_site and (not upgrade or upgrade.has_plain_link(self.url_id))
 
     @cached_property
     def end(self) -> "Transition":

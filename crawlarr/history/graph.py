@@ -18,6 +18,7 @@ class Graph:
         self._store = store
         size = store.urls.highest + 1
         self.inlinks = array("I", bytes(4 * size))
+        self.declared_by = array("I", bytes(4 * size))
         self.in_sitemap = bytearray(size)
         self.clicked_on = array("I", bytes(4 * size))
         self._steps = array("I", bytes(4 * size))  # clicks + 1
@@ -25,14 +26,18 @@ class Graph:
         inlinks = self.inlinks
         for source, content in store.frontier.all_sources():
             self._contents[source] = content
-            linked, embedded = store.contents.links(content)
+            linked, embedded, declared, _ = store.contents.links(content)
             for url_id in {*linked, *embedded} if embedded else linked:
                 inlinks[url_id] += 1
+            for url_id in declared:
+                self.declared_by[url_id] += url_id not in embedded
         for blob in store.sitemaps.entries():
             for url_id in unpack(blob):
                 self.in_sitemap[url_id] = True
-        # Without a sitemap's short cuts, the walk has found the same chains already.
-        self.differs_from_walk = any(self.in_sitemap)
+        # A walk that went by just the links that can be clicked has found the chains already.
+        self.differs_from_walk = (
+            any(self.in_sitemap) or any(self.declared_by) or "nofollow" in store.run.scope
+        )
         if self.differs_from_walk:
             self._click_through(base)
 
@@ -52,7 +57,8 @@ class Graph:
                 steps[target], clicked_on[target] = here, source
                 waiting.appendleft(target)
             if content := self._contents[source]:
-                for url_id in chain(*self._store.contents.links(content)):
+                links = self._store.contents.links(content)
+                for url_id in chain(links.linked, links.embedded):
                     if not steps[url_id]:
                         steps[url_id], clicked_on[url_id] = here + 1, source
                         waiting.append(url_id)

@@ -158,7 +158,7 @@ def unverified(url: Transition) -> Change | None:
 @_kind("newlyBroken", Tone.BAD, ("newly broken link", "newly broken links"), alarm=True)
 def newly_broken(url: Transition) -> Change | None:
     """A link that leads nowhere."""
-    if url.new.ends is not Verdict.BROKEN or not url.new.inlinks or _is_gone(url):
+    if url.new.ends is not Verdict.BROKEN or not url.new.referrers or _is_gone(url):
         return None
     if url.old.sure_ends is Verdict.LIVE:
         # A link that worked. If it ends at a page that is gone, that row says it all.
@@ -166,9 +166,9 @@ def newly_broken(url: Transition) -> Change | None:
     else:
         # A new link that could not be checked at first is news when it first proves broken.
         first = url
-        while first.old.inlinks and first.old.ends is Verdict.UNVERIFIED and first.previous:
+        while first.old.referrers and first.old.ends is Verdict.UNVERIFIED and first.previous:
             first = first.previous
-        is_news = not first.old.inlinks and first.is_new_to_site
+        is_news = not first.old.referrers and first.is_newly_linked
     return Change(url.old.outcome, url.end.new.outcome) if is_news else None
 
 

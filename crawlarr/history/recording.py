@@ -85,6 +85,8 @@ class _Recorder:
             first_seen=old.first_seen or now,
             changed_at=self._stated_change(answer, content, old),
             inlinks=graph.inlinks[url_id],
+            declared_by=graph.declared_by[url_id],
+            file_content=outcome.file_content,
             clicks=clicks,
             clicked_on=clicked_on,
             target_varies=bool(answer.target_varies or (old.target_varies and is_same_target)),

@@ -12,6 +12,7 @@ from crawlarr.web import urls
 
 _LINKING_PAGES = 3
 _LINK = "link"
+_OUTSIDE = (Reason.SCOPE, Reason.PRIVATE, Reason.NOFOLLOW)
 
 
 def new_hosts(runs: Comparison) -> Iterator[Change]:
@@ -23,8 +24,11 @@ def new_hosts(runs: Comparison) -> Iterator[Change]:
             continue
         uses = runs.contents.get(page.new.content).facts[facts.third_parties]
         if linked:
-            links = runs.contents.links(page.new.content).linked
-            hosts = {linked[url_id] for url_id in linked.keys() & links}
+            links = linked.keys() & runs.contents.links(page.new.content).linked
+            if links and runs.upgrade:
+                plain = runs.upgrade.plain_links(page.url_id, page.new.content)
+                revealed.update(linked[url_id] for url_id in links - plain)
+            hosts = {linked[url_id] for url_id in links}
             uses = dict.fromkeys(hosts, _LINK) | uses  # a frame is a link too
         for host, use in uses.items():
             if _shows_news(page, use):
@@ -52,7 +56,7 @@ def _newly_linked(runs: Comparison) -> dict[UrlId, str]:
     texts = {
         url_id: runs.urls.text(url_id)
         for url_id, old, new, is_current in runs.differences()
-        if old is None and is_current and new.reason in (Reason.SCOPE, Reason.PRIVATE)
+        if old is None and is_current and new.reason in _OUTSIDE
     }
     return {url_id: urls.split(url).host for url_id, url in texts.items()}
 

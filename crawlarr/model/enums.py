@@ -45,6 +45,7 @@ class Reason(StrEnum):
     SCOPE = "scope"
     PRIVATE = "private"
     EXCLUDED = "excluded"
+    NOFOLLOW = "nofollow"
     TRAP = "trap"
     VARIANTS = "maxQueryVariants"
     MAX_HOPS = "maxHops"

@@ -28,6 +28,7 @@ class Answer(NamedTuple):
     cookie: bool = False  # it set one that other URLs may need
     target_varies: bool = False  # asked again, it redirected somewhere else
     likeness: int | None = None  # the text that makes it a look-alike, or did until this run
+    file_content: ContentId | None = None  # the links of a file that is no HTML
 
 
 class Cached(NamedTuple):
@@ -41,6 +42,7 @@ class Cached(NamedTuple):
     media_type: str | None = None
     content: ContentId | None = None
     size: int | None = None
+    file_content: ContentId | None = None
 
 
 class Place(NamedTuple):
@@ -85,6 +87,12 @@ class Version(NamedTuple):
     is_asset: bool = False
     target_varies: bool = False
     likeness: int | None = None
+    file_content: ContentId | None = None  # the links of a file that is no HTML, if they count
+    declared_by: int = 0  # pages that name it only where a visitor cannot click
+
+    @property
+    def referrers(self) -> int:
+        return self.inlinks + self.declared_by
 
     @property
     def outcome(self) -> str:
@@ -102,3 +110,4 @@ class SitemapFile(NamedTuple):
     problem: SitemapProblem | None = None
     error: str | None = None
     unsure_since: int | None = None
+    translations: bytes = b""  # the `hreflang` alternates that are no entries themselves

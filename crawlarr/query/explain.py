@@ -105,7 +105,9 @@ class Explanation:
         if by_clicks:
             yield "Shortest chain of links:"
         else:
-            yield "No links lead to it from baseUrl. From a sitemap:"
+            yield "No links lead to it from baseUrl. " + (
+                "From a sitemap:" if step is None else "By canonicals, translations or next pages:"
+            )
         for number, url_id in enumerate(reversed(chain)):
             yield f"  {'-> ' if number else ''}{self._urls.text(url_id)}"
 
@@ -127,6 +129,7 @@ def _rule(site: Site, url: str, version: Version) -> str:
         Reason.INVALID: "it is not a valid http(s) URL",
         Reason.SCOPE: f"it is outside {site.base_url} by matchType {site.match_type}",
         Reason.PRIVATE: "it is at a private address, and allowPrivateHosts is off",
+        Reason.NOFOLLOW: "only nofollow links and pages lead to it, and `nofollow` is skip",
         Reason.TRAP: f"it repeats path segments, is over {limits.URL_LENGTH:,} characters long, "
         f"or lies past {limits.REDIRECTS} redirects",
         Reason.VARIANTS: (

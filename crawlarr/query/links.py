@@ -17,8 +17,9 @@ DROP TABLE IF EXISTS temp.broken;
 CREATE TEMP TABLE trouble (url INTEGER PRIMARY KEY, status, error, verdict, since, inlinks);
 CREATE TEMP TABLE broken (url INTEGER, page INTEGER, text TEXT);
 INSERT INTO trouble WITH RECURSIVE chain AS (
-    SELECT url AS start, 0 AS step, status, error, target, ends, trouble_since, inlinks
-    FROM state WHERE ends IN {one_of(TROUBLE)} AND inlinks
+    SELECT url AS start, 0 AS step, status, error, target, ends, trouble_since,
+        inlinks + declared_by AS inlinks
+    FROM state WHERE ends IN {one_of(TROUBLE)} AND inlinks + declared_by
     UNION ALL
     SELECT start, step + 1, s.status, s.error, s.target, c.ends, c.trouble_since, c.inlinks
     FROM chain c JOIN state s ON s.url = c.target
@@ -60,7 +61,8 @@ class BrokenLinks:
         if not (troubled := set(db.column("SELECT url FROM trouble"))):
             return
         for page, blob, packed_texts in db.execute(
-            "SELECT s.url, links, link_texts FROM state s JOIN links USING (content) WHERE followed"
+            "SELECT s.url, links, link_texts FROM state s"
+            " JOIN links l ON l.content = CASE WHEN followed THEN s.content ELSE file_content END"
         ):
             if found := troubled.intersection(links := unpack(blob)):
                 texts = link_texts(packed_texts)

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from crawlarr.extract.facts import Fact, Facts
+from crawlarr.extract.facts import Fact, Facts, misread
 from crawlarr.extract.page import Page
 from crawlarr.extract.text import Text
 from crawlarr.model.blocks import Volatile
@@ -14,6 +14,7 @@ from crawlarr.store.database import Database
 from crawlarr.store.rows import pack, unpack
 from crawlarr.store.urls import Urls
 
+_LINKS = "assets, declared, link_texts, links, nofollow, newly_read"
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -27,6 +28,10 @@ class Content(NamedTuple):
     text: TextId | None  # None for a page from database format 1
     volatile: Volatile | None  # set when some of the text differs on every request
 
+    @property
+    def is_from_format_1(self) -> bool:
+        return self.text is None
+
     def is_read_alike(self, other: "Content") -> bool:
         return bool(self.whole and other.whole) and self.rendered == other.rendered
 
@@ -37,6 +42,7 @@ class Content(NamedTuple):
             self.is_read_alike(other)
             and version is not None
             and version == other.versions.get(fact)
+            and not (self.is_from_format_1 and fact in other.facts[misread])
         )
 
     def differs(self, other: "Content", fact: Fact[Any]) -> bool:
@@ -48,6 +54,8 @@ class Links(NamedTuple):
 
     linked: "array[int]"
     embedded: "array[int]"
+    declared: "array[int]"  # as a canonical is: no visitor can click them
+    nofollow: "array[int]"  # of the linked and declared ones; read only for `nofollow: skip`
 
 
 class Contents:
@@ -108,9 +116,16 @@ class Contents:
             )
 
     def links(self, content: ContentId) -> Links:
-        blob, assets = self._db.one("SELECT links, assets FROM links WHERE content = ?", (content,))
+        blob, assets, declared, nofollow = self._db.one(
+            "SELECT links, assets, declared, nofollow FROM links WHERE content = ?", (content,)
+        )
         ids = unpack(blob)
-        return Links(ids[: len(ids) - assets], ids[len(ids) - assets :])
+        end = len(ids) - assets
+        return Links(ids[: end - declared], ids[end:], ids[end - declared : end], unpack(nofollow))
+
+    def newly_read_links(self, content: ContentId) -> "array[int]":
+        """Those that release 1.0.0 would not have seen."""
+        return unpack(self._db.value("SELECT newly_read FROM links WHERE content = ?", (content,)))
 
     def save(self, page: Page, rendered: bool, whole: bool, earlier: ContentId | None) -> ContentId:
         """The new content's id, or `earlier` when the page is the same."""
@@ -131,9 +146,13 @@ class Contents:
             " VALUES (?, ?, ?, ?, ?, ?)",
             (*identity, _to_json(page.facts.values), text),
         )
-        links = pack(self._urls.ids(page.links))
+        blobs = [
+            pack(self._urls.ids(each)) if each else b""
+            for each in (page.links, page.nofollow, page.newly_read)
+        ]
         self._db.execute(
-            "INSERT INTO links VALUES (?, ?, ?, ?)", (content, page.assets, links, page.link_texts)
+            f"INSERT INTO links (content, {_LINKS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (content, page.assets, page.declared, page.link_texts, *blobs),
         )
         return content
 
@@ -154,7 +173,8 @@ class Contents:
             f"INSERT INTO contents ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", wanted
         )
         self._db.execute(
-            "INSERT INTO links SELECT ?, assets, links, link_texts FROM links WHERE content = ?",
+            f"INSERT INTO links (content, {_LINKS})"
+            f" SELECT ?, {_LINKS} FROM links WHERE content = ?",
             (made, content),
         )
         return made

@@ -28,7 +28,7 @@ _EXTERNAL = f"f.reason = '{Reason.SCOPE}'"
 
 
 class Source(NamedTuple):
-    """A page whose links the walk follows."""
+    """A page or file whose links the walk follows."""
 
     url_id: UrlId
     url: str
@@ -47,6 +47,7 @@ class UrlOutcome(NamedTuple):
     in_grace: bool
     content: ContentId | None  # this run's, or in grace the last sure one
     kept_target: UrlId | None
+    file_content: ContentId | None
 
 
 class Frontier:
@@ -60,6 +61,10 @@ class Frontier:
         db.script(_TABLES)
         self._run, self._last = run.id, published.id if published else 0
         self._grace = Grace(int(run.started_at), bool(published and published.obeys_robots))
+        self._file_content = f"CASE WHEN f.round IS NOT NULL THEN {self._grace.file_content} END"
+        self._followed_content = (
+            f"coalesce(CASE WHEN f.follow THEN {self._grace.content} END, {self._file_content})"
+        )
         self._is_published = f"h.since <= {self._last} AND h.until > {self._last}"
         self.renames = Renames(db, self._last, run.id)
         old_id = "f.url_id"
@@ -198,19 +203,17 @@ class Frontier:
 
     def sources(self, first_round: int) -> Iterator[Source]:
         """The level's pages, in URL order."""
-        content = self._grace.content
+        content = self._followed_content
         rows = self._db.execute(
             f"SELECT url_id, u.url, {content}, CASE WHEN a.partial THEN a.content END"
             f" FROM {self._joined} CROSS JOIN urls u ON u.id = url_id"
-            f" WHERE f.round >= {first_round} AND f.follow AND {content} ORDER BY +u.url"
+            f" WHERE f.round >= {first_round} AND {content} ORDER BY +u.url"
         )
         return map(Source._make, rows)
 
     def all_sources(self) -> Iterator[tuple[UrlId, ContentId]]:
-        content = self._grace.content
-        return self._db.execute(
-            f"SELECT url_id, {content} FROM {self._joined} WHERE f.follow AND {content}"
-        )
+        content = self._followed_content
+        return self._db.execute(f"SELECT url_id, {content} FROM {self._joined} WHERE {content}")
 
     def all_redirects(self) -> Iterator[tuple[UrlId, UrlId]]:
         target = f"coalesce({self._grace.kept_target}, a.target)"
@@ -255,7 +258,7 @@ class Frontier:
             f"SELECT {_PLACE.of('f')}, {ANSWER.of('a')}, {VERSION.of('h')}, h.url,"
             " h.url != url_id,"
             f" {grace.unsure_since}, {grace.applies} IS TRUE, {grace.content}, {grace.kept_target}"
-            f" FROM {self._joined} ORDER BY url_id"
+            f", {self._file_content} FROM {self._joined} ORDER BY url_id"
         ):
             yield UrlOutcome(
                 _PLACE.read(row[:answer_at]),

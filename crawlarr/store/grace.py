@@ -27,6 +27,9 @@ class Grace:
         self.unsure_since = f"CASE WHEN {unsure} THEN {since} END"
         self.has_time_left = f"{since} > {cutoff(now)}"
         self.applies = f"(({unsure}) AND {self.has_time_left})"
+        self.file_content = (
+            f"coalesce(CASE WHEN {self.applies} AND h.live THEN h.file_content END, a.file_content)"
+        )
         self.content = (
             f"coalesce(CASE WHEN {self.applies} AND h.live THEN h.content END, a.content)"
         )

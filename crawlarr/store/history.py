@@ -107,6 +107,10 @@ class History:
         ):
             yield url_id, url, VERSION.read(cells)
 
+    def versions(self, run: RunId) -> Iterator[tuple[UrlId, Version]]:
+        sql = f"SELECT url, {VERSION.names} FROM history WHERE since <= ?1 AND until > ?1"
+        return ((row[0], VERSION.read(row[1:])) for row in self._db.execute(sql, (run,)))
+
     def landing(self, run: RunId) -> str:
         """Where baseUrl led."""
         sql = (

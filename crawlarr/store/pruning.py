@@ -33,7 +33,9 @@ def _drop_unused_contents(db: Database, oldest: RunId, newest: RunId) -> None:
         (newest,),
     )
     used = " UNION ".join(
-        f"SELECT content FROM {table} WHERE content" for table in ("history", "cache", "answers")
+        f"SELECT {column} FROM {table} WHERE {column}"
+        for table in ("history", "cache", "answers")
+        for column in ("content", "file_content")
     )
     db.execute(f"DELETE FROM contents WHERE id NOT IN ({used})")
     db.execute("DELETE FROM texts WHERE id NOT IN (SELECT text FROM contents WHERE text)")
@@ -50,7 +52,9 @@ def _free_unused_urls(db: Database) -> None:
     ):
         if unused:
             unused.difference_update(db.column(sql))
-    blobs = "SELECT entries FROM sitemaps UNION ALL SELECT children FROM sitemaps"
+    blobs = " UNION ALL ".join(
+        f"SELECT {column} FROM sitemaps" for column in ("entries", "children", "translations")
+    )
     for blob in db.column(f"{blobs} UNION ALL SELECT links FROM links"):
         if not unused:
             return

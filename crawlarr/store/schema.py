@@ -125,6 +125,15 @@ UPDATE history SET is_asset = 1
 ALTER TABLE runs ADD COLUMN seconds_worked REAL NOT NULL DEFAULT 0;
 ALTER TABLE answers ADD COLUMN likeness INTEGER;
 ALTER TABLE history ADD COLUMN likeness INTEGER;
+ALTER TABLE answers ADD COLUMN file_content INTEGER;
+ALTER TABLE cache ADD COLUMN file_content INTEGER;
+ALTER TABLE history ADD COLUMN file_content INTEGER;
+ALTER TABLE history ADD COLUMN declared_by INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sitemaps ADD COLUMN translations BLOB NOT NULL DEFAULT x'';
+-- `declared` counts the ids before the assets. The two blobs repeat some ids of `links`.
+ALTER TABLE links ADD COLUMN declared INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE links ADD COLUMN nofollow BLOB NOT NULL DEFAULT x'';
+ALTER TABLE links ADD COLUMN newly_read BLOB NOT NULL DEFAULT x'';
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 

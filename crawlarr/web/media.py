@@ -4,11 +4,12 @@ import re
 from functools import lru_cache
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+CSS = "text/css"
 SNIFF_BYTES = 1024
 
 _LABELLED = {
     "HTML": " ".join(HTML_TYPES),
-    "CSS": "text/css",
+    "CSS": CSS,
     "JavaScript": "text/javascript application/javascript application/x-javascript"
     " text/x-javascript text/ecmascript application/ecmascript text/jscript",
     "JSON": "application/json text/json application/x-json",

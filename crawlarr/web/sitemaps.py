@@ -26,7 +26,7 @@ _TOKEN = re.compile(
     r"|<[^<>]*+>?",
     re.DOTALL,
 )
-_ATTRIBUTE = re.compile(r"""\s(href|rel)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
+_ATTRIBUTE = re.compile(r"""\s(href|hreflang|rel)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|([A-Za-z][A-Za-z0-9]{0,30}));")
 _TEXT_ENTRY = re.compile(r"https?://", re.IGNORECASE)
 _ROOTS = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
@@ -36,6 +36,7 @@ _ADDRESS_TAG = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
 class Entry(NamedTuple):
     reference: str
     is_sitemap: bool = False
+    is_translation: bool = False  # an entry names it with `hreflang`
 
 
 class SitemapReader:
@@ -57,10 +58,12 @@ class SitemapReader:
             return
         else:
             entries = self._text_entries(chain([head], texts))
-        for count, entry in enumerate(entries):
+        count = 0
+        for entry in entries:
             if count == limits.SITEMAP_ENTRIES:
                 self.cut = f"has more than {count:,} entries; the rest were not read"
                 return
+            count += not entry.is_translation
             yield entry
 
     def _text_entries(self, texts: Iterable[str]) -> Iterator[Entry]:
@@ -113,6 +116,8 @@ class SitemapReader:
                     item, inside = None, []
             elif native and name in _ADDRESS_TAG and not (name == "url" and item == "item"):
                 item, inside = name, []
+            elif item == "url" and name == "link":
+                yield from _translation(token["attributes"])
             elif item:
                 if native and not inside and name == _ADDRESS_TAG[item]:
                     if item == "entry":
@@ -130,8 +135,18 @@ def _start_of_xml(head: str, root: int) -> int:
     return comment if in_comment else root
 
 
+def _values(attributes: str) -> dict[str, str]:
+    return {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
+
+
+def _translation(attributes: str) -> Iterator[Entry]:
+    values = _values(attributes)
+    if "hreflang" in values and (reference := _unescape(values.get("href", "")).strip()):
+        yield Entry(reference, is_translation=True)
+
+
 def _atom_link(attributes: str) -> Iterator[Entry]:
-    values = {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
+    values = _values(attributes)
     if values.get("rel", "alternate") == "alternate" and values.get("href", "").strip():
         yield Entry(_unescape(values["href"]).strip())
 

@@ -81,7 +81,7 @@ def test_a_page_cut_within_a_character_is_still_utf8():
         "<script>'<a href=/no>'</script>",
         "<textarea><a href=/no></textarea>",
         "<template><template></template><a href=/no></a></template>",
-        "<a name=no data-href=/no></a><link rel=next href=/no><form action=/no></form>",
+        "<a name=no data-href=/no></a><link rel=search href=/no><form action=/no></form>",
         "<style>a{background:url(/no)}</style><meta http-equiv=refresh content=30>",
         "<svg><title/><style/></svg>",
         "<div>" * 5000,

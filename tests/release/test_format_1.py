@@ -162,3 +162,32 @@ def test_what_only_this_version_sees_is_no_change_until_it_changes(project):
     assert project.changes == []
     project.run(tea("new.test", "bingbot") | robots_txt("Disallow: /"))
     assert [kind for kind, _ in project.changes] == ["indexing", "robots", "thirdParty"]
+
+
+def test_links_and_headers_that_the_release_missed_are_no_change_but_that_nights_are(project):
+    def tea(n, *links, head="", **headers):
+        return {
+            f"/tea/{n}": page(
+                *links, title=f"Tea {n}", text=f"Leaves {n}", head=head, headers=headers
+            )
+        }
+
+    missed = "<link rel=next href=/next><link rel=next href=/fresh><link rel=prev href=/lost-1>"
+    missed += "<svg><a xlink:href=//maps.test/></a><a xlink:href=/lost-2></a></svg>"
+    dated = "unavailable_after: Friday, 25-Jun-2100 15:00:00 PST, noindex"
+    routes = tea(1, head=missed) | tea(2, head=missed) | tea(3, head=missed)
+    routes |= tea(4, Link='</about>; title="a, b"; rel=canonical', **{"X-Robots-Tag": dated})
+    routes |= tea(5, "/fresh", "/lost-3", **{"X-Robots-Tag": "noindex"})
+    routes |= tea(6, "/after", head="<template><div></template>")
+    routes |= {"/next": page("/further", "/lost-4", head="<script src=//ads.test/></script>")}
+    routes |= {url: page(title=url) for url in ("/fresh", "/further", "/after")}
+    restore(project, "published")
+    project.run(shop.on_shop(routes))
+    assert {f"{shop.BASE}/further", f"{shop.BASE}/after"} <= set(project.pages)
+    assert [(kind, url.removeprefix(shop.BASE)) for kind, url in project.changes] == [
+        ("added", "/fresh"),
+        ("indexing", "/tea/5"),
+        ("newlyBroken", "/lost-3"),
+    ]
+    project.run(shop.on_shop(tea(7, head="<link rel=next href=/lost-5>")))
+    assert project.changes == [("newlyBroken", f"{shop.BASE}/lost-5")]

@@ -1,0 +1,57 @@
+"""What release 1.0.0, which read fewer kinds of link, would have found on today's site."""
+
+from collections.abc import Callable
+from itertools import chain
+
+from crawlarr.model.records import ContentId, RunId, UrlId, Version
+from crawlarr.store.contents import Contents
+from crawlarr.store.history import History
+
+
+class Upgrade:
+    """Follows a run's links again, without those that the run before it could not have seen."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        history: History,
+        run: RunId,
+        old_version: Callable[[UrlId], Version],
+    ) -> None:
+        self._contents, self._old_version = contents, old_version
+        self._linked: set[UrlId] = set()
+        self._reached = {
+            url_id
+            for url_id, version in history.versions(run)
+            if version.in_sitemap or version.hops == 0 or _was_crawled(old_version(url_id))
+        }
+        waiting = list(self._reached)
+        while waiting:
+            url_id = waiting.pop()
+            version = history.version(url_id, run) or Version()
+            content = version.content if version.followed else version.file_content
+            onward = self.plain_links(url_id, content) if content else set()
+            self._linked |= onward
+            onward.update(filter(None, (version.target, version.sure_target)))
+            waiting += onward - self._reached
+            self._reached |= onward
+
+    def plain_links(self, page: UrlId, content: ContentId) -> set[UrlId]:
+        """The links of this content that the earlier run would have read on the page."""
+        links = self._contents.links(content)
+        found = set(chain(links.linked, links.declared, links.embedded))
+        old = self._old_version(page)
+        earlier = old.content or old.file_content
+        if not earlier or self._contents.get(earlier).is_from_format_1:
+            found.difference_update(self._contents.newly_read_links(content))
+        return found
+
+    def was_in_reach(self, url_id: UrlId) -> bool:
+        return url_id in self._reached
+
+    def has_plain_link(self, url_id: UrlId) -> bool:
+        return url_id in self._linked
+
+
+def _was_crawled(version: Version) -> bool:
+    return version.verdict is not None and version.reason is None
