@@ -86,5 +86,6 @@ class Summary(RunHeader):
     highlights: dict[str, list[Highlight]] = {}
     happened: list[str] = []  # the kinds of change that count for `failOn` and messages
     muted: int = 0
+    suggested_excludes: list[str] = []
     agreed_loss: int = 0  # the pages lost by a run that published itself after being held
     dropped: int = 0  # the pages that new scope settings left out

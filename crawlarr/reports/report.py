@@ -44,6 +44,7 @@ def _template() -> jinja2.Template:
         optimized=False,  # it is used once, and optimizing takes longer than that
     )
     environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
+    environment.filters["quoted"] = json.dumps
     environment.globals |= {"Verdict": Verdict, "marked": words.marked}
     environment.tests["web_url"] = urls.is_web_url
     return environment.from_string(_asset("report.html.j2"))
@@ -114,6 +115,8 @@ def _verdict(summary: Summary, broken_links: int) -> tuple[str, str]:
     }
     if found := [phrase for phrase, count in troubles.items() if count]:
         return "bad" if gone else "warn", ", ".join(found)
+    if summary.suggested_excludes:
+        return "warn", "No broken links, but most of the crawl is a trap"
     if summary.limits_reached or counts.script_shells:
         return "warn", "No broken links, but the map may not be whole"
     return "good", "All is well"

@@ -9,6 +9,7 @@ from crawlarr.config.models import Site
 from crawlarr.history.kinds import gone, newly_broken
 from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
+from crawlarr.model.traps import TrapAdvice
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import counted
@@ -30,6 +31,7 @@ class CrawlStats:
     bytes: int
     out_of_time: bool
     warnings: list[str]
+    traps: TrapAdvice | None
 
 
 def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
@@ -46,7 +48,9 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
         skipped[reason.shown] += reasons[reason]
     reached = {Reason.MAX_DURATION: 0} if crawl.out_of_time else {}
     reached |= {limit: reasons[limit] for limit in LIMITS if limit in reasons}
-    hints = [_limit_hint(limit, count) for limit, count in reached.items()]
+    hints = [_limit_hint(limit, count, bool(crawl.traps)) for limit, count in reached.items()]
+    if crawl.traps:
+        hints.insert(0, crawl.traps.message)
     happened = snapshot.changes.happened()
     holding = [*happened, "broken"] if snapshot.count_unmuted_broken_links() else happened
     return Summary(
@@ -56,6 +60,7 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
         counts=counts,
         limits_reached=list(reached),
         warnings=[*hints, *_hints(site, snapshot, counts), *crawl.warnings],
+        suggested_excludes=crawl.traps.patterns if crawl.traps else [],
         skipped=skipped,
         changes=changes,
         examples={
@@ -84,9 +89,9 @@ def _cells(row: ChangeRow) -> dict[str, Any]:
     return {name: getattr(row, name) for name in Example.model_fields}
 
 
-def _limit_hint(limit: str, left_out: int) -> str:
+def _limit_hint(limit: str, left_out: int, is_trapped: bool) -> str:
     effect = f" and left out {counted(left_out, 'URL')} (see skipped.csv)" if left_out else ""
-    return f"Reached {limit}{effect}. Raise it to crawl more."
+    return f"Reached {limit}{effect}.{'' if is_trapped else ' Raise it to crawl more.'}"
 
 
 def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:

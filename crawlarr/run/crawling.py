@@ -11,6 +11,7 @@ from crawlarr import __version__, clock
 from crawlarr.config.models import Site
 from crawlarr.crawl.crawler import Crawler, CrawlResult
 from crawlarr.crawl.start import StartError
+from crawlarr.crawl.traps.advice import EarlyWarning, advise
 from crawlarr.errors import StoppedError
 from crawlarr.history.recording import record
 from crawlarr.model.progress import Stage
@@ -81,6 +82,7 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
         bytes=result.bytes,
         out_of_time=result.out_of_time,
         warnings=warnings.kept,
+        traps=advise(store),
     )
 
 
@@ -111,7 +113,7 @@ def _save(store: Workspace) -> None:
 async def _crawl(site: Site, store: Workspace, control: Control, warnings: Warnings) -> CrawlResult:
     """Beside the crawl, save its work and show its progress."""
     crawler = Crawler(site, store, control.paces, warnings, control.fresh)
-    task = asyncio.create_task(crawler.crawl())
+    task, early_warning = asyncio.create_task(crawler.crawl()), EarlyWarning(store)
     try:
         while not task.done():
             control.monitor.show(crawler.progress())
@@ -124,6 +126,8 @@ async def _crawl(site: Site, store: Workspace, control: Control, warnings: Warni
             _save(store)
             if control.stop.is_set():
                 raise StoppedError
+            if not task.done():
+                early_warning.consider(crawler.progress().done)
     finally:
         if task.cancel():
             await asyncio.gather(task, return_exceptions=True)

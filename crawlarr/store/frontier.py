@@ -1,10 +1,11 @@
 """The walk's own tables. They are temporary: every walk builds them anew from the answers."""
 
+import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crawlarr.model.enums import LIMITS, TROUBLE, Problem, Reason, Verdict
-from crawlarr.model.records import Answer, ContentId, Place, UrlId, Version
+from crawlarr.model.records import Answer, ContentId, Place, TextId, UrlId, Version
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
 from crawlarr.store.grace import Grace
@@ -25,6 +26,27 @@ CREATE TEMP TABLE variants (path TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID
 _PLACE = Columns(Place)
 _OWN_PAGE = f"(f.reason IS NULL OR f.reason = '{Reason.UNLINKED}')"
 _EXTERNAL = f"f.reason = '{Reason.SCOPE}'"
+_MET = f"(f.reason IS NULL OR f.reason IN {one_of(LIMITS)}) AND NOT f.is_asset"
+
+
+class Met(NamedTuple):
+    """A page that the walk has admitted, or would have but for a limit, with any answer."""
+
+    url_id: UrlId
+    url: str
+    hops: int
+    found_on: UrlId | None
+    target: UrlId | None
+    media_type: str | None
+    content: ContentId | None
+    text: TextId | None
+    text_size: int
+    verdict: Verdict | None
+    facts: dict[str, Any]
+
+    @property
+    def is_answered(self) -> bool:
+        return self.verdict not in (None, Verdict.UNVERIFIED)
 
 
 class Source(NamedTuple):
@@ -220,6 +242,22 @@ class Frontier:
         return self._db.execute(
             f"SELECT url_id, {target} FROM {self._joined} WHERE f.round IS NOT NULL AND {target}"
         )
+
+    def count_met(self) -> int:
+        return int(self._db.value(f"SELECT count(*) FROM frontier f WHERE {_MET}"))
+
+    def met(self, most: int, one_in: int = 1) -> Iterator[Met]:
+        """Those nearest to baseUrl first."""
+        for *cells, verdict, facts in self._db.execute(
+            "SELECT url_id, u.url, coalesce(f.hops, 0), f.found_on, a.target, a.media_type,"
+            " a.content, c.text, coalesce(length(t.packed), 0), a.verdict, c.facts"
+            " FROM frontier f CROSS JOIN urls u ON u.id = url_id"
+            f" LEFT JOIN answers a ON a.run = {self._run} AND a.url = url_id AND f.reason IS NULL"
+            " LEFT JOIN contents c ON c.id = a.content LEFT JOIN texts t ON t.id = c.text"
+            f" WHERE {_MET} AND url_id * 1327217885 % 2147483648 < {2147483648 // one_in}"
+            f" ORDER BY f.hops, +u.url LIMIT {most}"
+        ):
+            yield Met._make([*cells, verdict and Verdict(verdict), json.loads(facts or "{}")])
 
     def cut_off_unanswered(self) -> None:
         """What has no answer by now was left out by maxDuration."""

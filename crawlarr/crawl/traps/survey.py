@@ -1,0 +1,94 @@
+"""The URLs that a crawl has met so far, and what leads from one to another."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from crawlarr.extract.facts import Facts
+from crawlarr.model.records import UrlId
+from crawlarr.store.contents import Contents
+from crawlarr.store.frontier import Met
+from crawlarr.web import urls
+from crawlarr.web.patterns import comparable
+
+_DATE = re.compile(r"(?<!\d)(?:1[89]|2\d)\d\d(?:[-/_]\d\d?|[01]\d(?:[0-3]\d)?|(?=&))(?!\d)")
+_NUMBER = re.compile(r"-?\d+")
+_PLAIN_NAME = re.compile(r"[\w%\[\].-]{1,60}")
+_PLAIN_PARAMETER = re.compile(r"\w{1,30}=[A-Za-z_]{1,30}")
+_DEEPEST_FAMILY = 6
+
+
+class Entry:
+    """One URL of the site, answered or not."""
+
+    def __init__(self, met: Met) -> None:
+        self.met, self.id, self.url = met, met.url_id, met.url
+        self.target = comparable(urls.split(met.url).target)
+        self.path, _, query = self.target.partition("?")
+        self.parameters = query.split("&") if query else []
+        self.facts = Facts(met.facts)
+
+    @property
+    def has_date(self) -> bool:
+        return bool(_DATE.search(self.target))
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({each.partition("=")[0] for each in self.parameters if "=" in each})
+
+    @property
+    def series(self) -> str:
+        """Equal for URLs that differ only in numbers."""
+        return _NUMBER.sub("0", self.target)
+
+    @property
+    def shape(self) -> tuple[str, ...]:
+        """Equal for URLs that seem to be pages of one kind."""
+        return re.sub(r"[^/:]*/?$", "", self.path, count=1), *self.names
+
+    def families(self) -> Iterator[str]:
+        """The patterns for `exclude` that it has in common with its kin."""
+        for end in list(re.finditer(r"(?<=.)[/:]", self.path))[:_DEEPEST_FAMILY]:
+            yield self.path[: end.end()]
+        for folder in set(self.path.split("/")[2:-1][:_DEEPEST_FAMILY]):
+            if folder and not _NUMBER.fullmatch(folder):
+                yield f"*/{folder}/"
+        if self.parameters:
+            yield f"{self.path}?"
+        for name in filter(_PLAIN_NAME.fullmatch, self.names):
+            yield f"re:[?&]{re.escape(name)}="
+        for parameter in filter(_PLAIN_PARAMETER.fullmatch, self.parameters):
+            yield f"re:[?&]{parameter}(&|$)"
+
+
+class Survey:
+    """The entries, nearest to baseUrl first, and the links between them."""
+
+    def __init__(self, entries: list[Entry], contents: Contents) -> None:
+        self.entries, self.contents = entries, contents
+        self.by_id = {entry.id: entry for entry in entries}
+        self._links: dict[UrlId, Sequence[UrlId]] = {}
+
+    @cached_property
+    def by_url(self) -> dict[str, Entry]:
+        return {entry.url: entry for entry in self.entries}
+
+    def reachable_without(self, excluded: set[UrlId]) -> set[UrlId]:
+        """From baseUrl and the sitemaps."""
+        left = self.by_id.keys() - excluded
+        level = {each.id for each in self.entries if each.met.found_on not in self.by_id} & left
+        reached: set[UrlId] = set()
+        while level:
+            reached |= level
+            left -= level
+            level = {to for url_id in level for to in left.intersection(self._leads_to(url_id))}
+        return reached
+
+    def _leads_to(self, url_id: UrlId) -> Sequence[UrlId]:
+        if url_id not in self._links:
+            met = self.by_id[url_id].met
+            if met.content:
+                self._links[url_id] = self.contents.links(met.content).linked
+            else:
+                self._links[url_id] = [met.target] if met.target else []
+        return self._links[url_id]
