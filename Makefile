@@ -21,7 +21,8 @@ test-deploy: .venv/installed-dev ## The image and compose files under podman, an
 	PATH="$$PATH:$(COMPOSE)/bin" $(BIN)/pytest -m deploy -v tests/deploy
 
 REAL_SITES := wordpress wordpress-theme-twentytwentythree mariadb-server php-fpm php-cli php-mysql \
-	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc
+	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc mediawiki dokuwiki cgit \
+	fcgiwrap git php-sqlite3
 
 test-real: .venv/installed-dev ## Edits on real sites. Needs Debian 12, and root to install them
 	dpkg -s $(REAL_SITES) >/dev/null 2>&1 || { apt-get update -qq && \

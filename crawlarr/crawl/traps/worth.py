@@ -59,11 +59,11 @@ class Worth:
         """It is no page, or the site itself says that it is none to index."""
         if entry.met.verdict is not Verdict.LIVE:
             return True
-        if not entry.met.content:  # feeds and exports show what pages do; other files count
+        if not entry.met.content:  # feeds, exports and previews have no text of their own
             kind = entry.met.media_type or ""
             is_data = kind.endswith(("/xml", "rss+xml", "atom+xml", "json"))
-            is_view = kind.startswith(("text/plain", "image/")) and len(entry.parameters) > 1
-            return is_data or is_view
+            is_export = kind == "text/plain" and len(entry.parameters) > 1
+            return is_data or is_export or (kind.startswith("image/") and bool(entry.parameters))
         canonical = self._survey.by_url.get(entry.facts[facts.canonical])
         if entry.facts[facts.noindex]:
             # A staging site says so on all pages, and some wikis on those that are new.
