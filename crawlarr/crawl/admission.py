@@ -57,7 +57,7 @@ class Admission:
         self._urls, self._frontier, self._dispatcher = store.urls, store.frontier, dispatcher
         self._transport, self._origins = session.transport, session.origins
         self._filters = site.filters
-        self._cleaner = site.cleaner
+        self._cleaner = session.cleaner
 
     def begin(self, routes: Routes) -> None:
         """Forget the last walk."""

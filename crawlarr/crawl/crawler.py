@@ -1,5 +1,6 @@
 """One site's crawl, from the first request to the last. What it learns is in the store."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from crawlarr.config.models import Site
@@ -9,7 +10,7 @@ from crawlarr.crawl.known_pages import KnownPages
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
-from crawlarr.crawl.walk import Walk
+from crawlarr.crawl.walk import OutdatedWalkError, Walk
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.session import Session
 from crawlarr.model.progress import Progress, Stage
@@ -78,6 +79,11 @@ class Crawler:
         )
 
     async def _walk_site(self) -> None:
+        while True:
+            with suppress(OutdatedWalkError):
+                return await self._walk_once()
+
+    async def _walk_once(self) -> None:
         """Only URLs without an answer are requested, so walking again costs no request."""
         self._stage, frontier = Stage.CRAWLING, self._store.frontier
         await self._walk.first_level()

@@ -37,7 +37,7 @@ class SitemapFinder:
     def __init__(self, site: Site, session: Session, store: Workspace, warnings: Warnings) -> None:
         self._site, self._client, self._origins = site, session.client, session.origins
         self._files, self._ids, self._warnings = store.sitemaps, store.urls, warnings
-        self._cleaner = site.cleaner
+        self._cleaner = session.cleaner
         self._seen: set[str] = set()
         self._with_entries: list[str] = []
         self._said_of_guesses: set[str | None] = set()

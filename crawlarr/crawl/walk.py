@@ -12,6 +12,7 @@ from crawlarr.config.models import Site
 from crawlarr.crawl.admission import Admission
 from crawlarr.crawl.dispatch import Dispatcher
 from crawlarr.crawl.routes import Routes
+from crawlarr.crawl.session_ids import SessionIds
 from crawlarr.crawl.start import Start
 from crawlarr.crawl.walls import CookieWalls
 from crawlarr.fetch.session import Session
@@ -23,6 +24,10 @@ from crawlarr.store.rows import unpack
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 from crawlarr.web.scope import Scope
+
+
+class OutdatedWalkError(Exception):
+    """The URLs met so far are now spelt otherwise, so the walk must begin again."""
 
 
 class Walk:
@@ -41,6 +46,7 @@ class Walk:
         self._site, self._start, self._store, self._dispatcher = site, start, store, dispatcher
         self._frontier, self._download = store.frontier, session.downloader.get
         self._cookie_walls = CookieWalls(store, session.keyring)
+        self._session_ids = SessionIds(store, session.downloader, session.cleaner)
         self._admission = Admission(site, scope, start, store, session, dispatcher, warnings)
         self._begin()
 
@@ -81,6 +87,8 @@ class Walk:
         self._first_round = self._round
         for step in range(limits.REDIRECTS + 1):
             await self._admission.admit(self.hops, self._round)
+            if await self._dispatcher.in_time(lambda: self._session_ids.learn(self._round)):
+                raise OutdatedWalkError
             await self._dispatcher.visit_all(self._frontier.unanswered(self._round), self._download)
             redirects = self._frontier.redirects(self._round)
             self._round += 1

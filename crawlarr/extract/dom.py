@@ -54,6 +54,7 @@ class Document(NamedTuple):
     with_selectors: bool = False  # the text says for each block which element it is in
     refresh_header: str = ""
     file_type: str | None = None  # the media type, if it is no HTML
+    session_ids: tuple[urls.SessionId, ...] = ()  # those that the crawl has found so far
 
 
 class Dom:
@@ -61,7 +62,9 @@ class Dom:
 
     def __init__(self, document: Document, utf8: bytes, codec: str, options: ReadOptions) -> None:
         self.document, self.utf8, self._codec = document, utf8, codec
-        self._resolver = resolver_for(options.keep_query, options.ignore_params)
+        self._resolver = resolver_for(
+            options.keep_query, options.ignore_params, document.session_ids
+        )
         self.url = self._resolver.cleaner.clean(document.url)
         self.host = urls.split(self.url).host
         self._headers = header_links(document.link_header, document.refresh_header)

@@ -52,5 +52,7 @@ def _depends_on_folder_alone(reference: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def resolver_for(keep_query: bool, ignore_params: tuple[str, ...]) -> Resolver:
-    return Resolver(urls.Cleaner(keep_query, ignore_params))
+def resolver_for(
+    keep_query: bool, ignore_params: tuple[str, ...], session_ids: tuple[urls.SessionId, ...] = ()
+) -> Resolver:
+    return Resolver(urls.Cleaner(keep_query, ignore_params, session_ids))

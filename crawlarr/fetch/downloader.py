@@ -28,6 +28,10 @@ from crawlarr.web.dates import http_time
 log = structlog.get_logger()
 
 
+class UnsureError(Exception):
+    """An answer proves nothing either way."""
+
+
 class Downloader:
     """Requests a URL and reads the response. A page's content is stored; its answer is not."""
 
@@ -39,17 +43,23 @@ class Downloader:
         origins: Origins,
         parsers: ParserPool,
         reader: PageReader,
+        cleaner: urls.Cleaner,
         store: Workspace,
         warnings: Warnings,
         fresh: bool,
     ) -> None:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
-        self._cleaner, self._warnings = site.cleaner, warnings
+        self._cleaner, self._warnings = cleaner, warnings
         self._keyring = keyring
-        self._settings_hash = caching.settings_hash(site)
+        self._hash_of_site = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
         self.not_modified = 0
+
+    @property
+    def _settings_hash(self) -> str:
+        """A page that was read without its session ids cannot show that there are any."""
+        return self._hash_of_site + "".join(f" {each.name}" for each in self._cleaner.session_ids)
 
     async def get(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         """For a URL that robots.txt is known to allow."""
@@ -94,10 +104,22 @@ class Downloader:
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
         response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)
+        return await self._whole_page(response)
+
+    async def read_on_trial(self, url: str, cleaner: urls.Cleaner) -> Page | None:
+        """The same, as if this cleaner were the crawl's. Raises UnsureError on a passing fault."""
+        if await self._origins.refusal(url):
+            return None
+        request = Request(url, Want.HTML, self._site.max_page_size)
+        if (response := await self._request(request, None, cleaner)).may_pass:
+            raise UnsureError
+        return await self._whole_page(response)
+
+    async def _whole_page(self, response: Response) -> Page | None:
         if not response.is_success or response.media_type not in media.HTML_TYPES:
             return None
         try:
-            document = _document(response)._replace(with_selectors=True)
+            document = _document(response, self._cleaner)._replace(with_selectors=True)
             reading = await self._reader.read(response, document)
         except UnreadablePageError:
             return None
@@ -125,13 +147,16 @@ class Downloader:
             return await self._request(replace(request, headers={}), retries), False
         return response, True
 
-    async def _request(self, request: Request, retries: int | None) -> Response:
+    async def _request(
+        self, request: Request, retries: int | None, on_trial: urls.Cleaner | None = None
+    ) -> Response:
         """When `/a` redirects to `/a?phpsessid=1`, that is followed, and answers for `/a`."""
         own, cookies = request.url, Jar()
+        clean = (on_trial or self._cleaner).clean
         for _ in range(limits.REDIRECTS + 1):
             response = await self._keyring.get(request, retries, cookies, own)
             target = response.location and urls.resolve(request.url, response.location)
-            if not target or target in (own, request.url) or self._cleaner.clean(target) != own:
+            if not target or target in (own, request.url) or clean(target) != clean(own):
                 return response
             if refused := await self._origins.refusal(target):
                 return refused
@@ -174,7 +199,7 @@ class Downloader:
             cached = cached._replace(size=_declared_size(response))
             is_stylesheet = self._site.assets and response.media_type == media.CSS
             if is_stylesheet or caching.links_in_headers(response) != NO_LINKS:
-                document = _document(response)._replace(file_type=response.media_type)
+                document = _document(response, self._cleaner)._replace(file_type=response.media_type)
                 try:
                     page = await self._parsers.read(document)
                 except UnreadablePageError as error:
@@ -183,7 +208,7 @@ class Downloader:
                 content = self._store.contents.save(page, False, not flaws.error, earlier)
                 cached = cached._replace(file_content=content)
         else:
-            document = _document(response)
+            document = _document(response, self._cleaner)
             cached = cached._replace(body_hash=caching.body_hash(document))
             if usable and usable.body_hash == cached.body_hash:
                 cached = cached._replace(content=usable.content, size=usable.size)
@@ -275,7 +300,7 @@ def _declared_size(response: Response) -> int | None:
     return int(length[:18]) if is_usable else None
 
 
-def _document(response: Response) -> Document:
+def _document(response: Response, cleaner: urls.Cleaner) -> Document:
     return Document(
         response.url,
         response.body,
@@ -285,4 +310,5 @@ def _document(response: Response) -> Document:
         response.header("Link"),
         whole=not (response.problem or response.too_large),
         refresh_header=response.header("Refresh"),
+        session_ids=cleaner.session_ids,
     )

@@ -44,7 +44,7 @@ class Session:
             reader = RenderingReader(site, reader, loader, scope, client.way_in, warnings)
         self._reader = reader
         self.downloader = Downloader(
-            site, client, keyring, origins, parsers, reader, store, warnings, fresh
+            site, client, keyring, origins, parsers, reader, self.cleaner, store, warnings, fresh
         )
 
     async def __aenter__(self) -> Self:

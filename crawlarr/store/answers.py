@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from crawlarr import limits
 from crawlarr.model.enums import Problem, Verdict
-from crawlarr.model.records import Answer, Cached, RunId, UrlId
+from crawlarr.model.records import Answer, Cached, ContentId, RunId, UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import Columns
 
@@ -60,6 +60,11 @@ class Answers:
                 or (through_walls and answer.problem is Problem.LOGIN_WALL)
             )
             current = answer.target if answer and goes_on else None
+
+    def leading_on(self) -> list[tuple[UrlId, ContentId | None, UrlId | None]]:
+        """Pages with their content, and redirects with their target."""
+        sql = "SELECT url, content, target FROM answers WHERE run = ? AND (content OR target)"
+        return self._db.execute(sql, (self._run,)).fetchall()
 
     def redirecting_to(self, target: UrlId) -> list[UrlId]:
         sql = "SELECT url FROM answers WHERE run = ? AND target = ?"

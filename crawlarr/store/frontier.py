@@ -153,6 +153,12 @@ class Frontier:
     def unanswered(self, round_: int) -> Iterator[tuple[UrlId, str]]:
         return self._urls(f"f.round = {round_} AND f.reason IS NULL AND a.url IS NULL")
 
+    def with_query(self, round_: int) -> Iterator[tuple[UrlId, str]]:
+        return self._db.execute(
+            "SELECT url_id, u.url FROM frontier CROSS JOIN urls u ON u.id = url_id"
+            f" WHERE round = {round_} AND reason IS NULL AND instr(u.url, '?') ORDER BY +u.url"
+        )
+
     def with_status(self, statuses: Iterable[int], first_round: int) -> list[tuple[UrlId, str]]:
         listed = ", ".join(map(str, statuses))
         condition = f"f.round >= {first_round} AND f.reason IS NULL AND a.status IN ({listed})"

@@ -158,6 +158,7 @@ class Runs:
         for table, kept in (
             ("answers", working),
             ("cookie_redirects", working),
+            ("session_ids", working),
             ("sitemaps", comparable),
             ("changing", comparable),
         ):

@@ -176,6 +176,15 @@ CREATE TABLE changing (
     streak INTEGER NOT NULL,
     PRIMARY KEY (run, url, selector)
 ) WITHOUT ROWID;
+-- The query parameters that a run has found to be session ids.
+CREATE TABLE session_ids (
+    run INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    name TEXT NOT NULL,
+    length INTEGER NOT NULL,
+    paths TEXT NOT NULL,
+    PRIMARY KEY (run, host, name, length)
+);
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY,
     digest BLOB NOT NULL,

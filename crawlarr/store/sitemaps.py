@@ -1,11 +1,11 @@
 """What the site's sitemaps listed in one run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from crawlarr.model.records import RunId, SitemapFile, UrlId
 from crawlarr.store import grace
 from crawlarr.store.database import Database
-from crawlarr.store.rows import Columns
+from crawlarr.store.rows import Columns, pack, unpack
 
 _FILE = Columns(SitemapFile)
 _GET = f"SELECT {_FILE.names} FROM sitemaps WHERE run = ? AND url = ?"
@@ -33,6 +33,11 @@ class Sitemaps:
 
     def entries(self) -> Iterator[bytes]:
         return self._db.column("SELECT entries FROM sitemaps WHERE run = ?", (self._run,))
+
+    def replace_entries(self, by: Callable[[UrlId], UrlId]) -> None:
+        for url_id in list(self._db.column("SELECT url FROM sitemaps WHERE run = ?", (self._run,))):
+            if file := self.get(url_id):
+                self.save(url_id, file._replace(entries=pack(list(map(by, unpack(file.entries))))))
 
     def forget_for_resume(self) -> None:
         self._db.execute("DELETE FROM sitemaps WHERE run = ? AND unsure_since", (self._run,))

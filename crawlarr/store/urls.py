@@ -1,7 +1,7 @@
 """URLs have small integer ids, so that links pack tightly and walks fit in arrays."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
@@ -26,6 +26,9 @@ class Urls:
     def find(self, text: str) -> UrlId | None:
         found: int | None = self._db.value("SELECT id FROM urls WHERE url = ?", (text,))
         return found
+
+    def with_query(self) -> Iterator[tuple[UrlId, str]]:
+        return self._db.execute("SELECT id, url FROM urls WHERE instr(url, '?')")
 
     def id(self, text: str) -> UrlId:
         return self.ids([text])[0]

@@ -9,6 +9,7 @@ from crawlarr.store.history import History
 from crawlarr.store.last_output import LastOutput
 from crawlarr.store.queue import Queue
 from crawlarr.store.runs import Run
+from crawlarr.store.session_ids import StoredSessionIds
 from crawlarr.store.sitemaps import Sitemaps
 from crawlarr.store.urls import Urls
 
@@ -26,6 +27,7 @@ class Workspace:
         self.contents = Contents(db, self.urls)
         self.sitemaps = Sitemaps(db, run.id, self.published_id, self.now)
         self.frontier = Frontier(db, run, published)
+        self.session_ids = StoredSessionIds(db, run.id)
         self.last_output = LastOutput(db)
         self.queue = Queue(db)
 

@@ -1,6 +1,7 @@
 """Resolve URLs as a browser does, and drop the parts that do not name a page."""
 
 import re
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
@@ -13,6 +14,8 @@ from crawlarr.web.patterns import Wildcard, comparable
 WEB_SCHEMES = ("http://", "https://")
 CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid", "phpsessid", "jsessionid")
+TOKEN = r"[\w,.%+/=-]{16,256}"  # what a session id can look like
+PATHS_FOR_ALL = 10
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*):")
 _SEGMENTS = r"(?:[\w~-][\w.~-]*+/?)++"
@@ -20,6 +23,7 @@ _PLAIN_PATH = re.compile(rf"((?:\.\./)*+)({_SEGMENTS})", re.ASCII)
 _ROOTED_PATH = re.compile(f"/{_SEGMENTS}", re.ASCII)
 _USERINFO = re.compile(r"^((?:[A-Za-z]+:)?[/\\]*+)[^/?#]*@")
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+_ASP_NET_SESSION = re.compile(r"/\((?=(?:[AFX]\([\w-]+\))*S\()(?:[AFSX]\([\w-]+\))+\)(?:/|$)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
 _BREAKS = str.maketrans("", "", "\t\n\r")
@@ -138,17 +142,48 @@ def _encode_query(reference: str, codec: str) -> str:
     return path + mark + _NON_ASCII.sub(encode, query)
 
 
+class SessionId(NamedTuple):
+    """A query parameter that was seen to make no difference to a host's pages."""
+
+    host: str
+    name: str
+    length: int  # of its values
+    value: str = ""  # the first one seen, which is dropped on any path
+    idle_on: tuple[str, ...] = ()  # paths on which any value is; enough of them stand for all
+    needed_on: tuple[str, ...] = ()  # paths on which it tells pages apart
+    on_trial: bool = False  # any value is dropped on any path
+
+    def is_in(self, url: Parts, parameter: str) -> bool:
+        name, _, value = parameter.partition("=")
+        if (url.host, name, len(value)) != (self.host, self.name, self.length):
+            return False
+        is_everywhere = self.on_trial or value == self.value or len(self.idle_on) >= PATHS_FOR_ALL
+        return url.path not in self.needed_on and (is_everywhere or url.path in self.idle_on)
+
+
 class Cleaner:
     """Drops tracking and session parameters, and leaves the rest of a URL untouched."""
 
-    def __init__(self, keep_query: bool = True, ignored: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        keep_query: bool = True,
+        ignored: tuple[str, ...] = (),
+        session_ids: tuple[SessionId, ...] = (),
+    ) -> None:
+        self.session_ids = session_ids  # a crawl adds those that it finds
         self._keep_query = keep_query
         self._ignored = [Wildcard(name.lower() + "$") for name in (*BUILT_IN_IGNORED, *ignored)]
 
+    def with_also(self, session_id: SessionId) -> "Cleaner":
+        other = copy(self)
+        other.session_ids += (session_id,)
+        return other
+
     def clean(self, url: str) -> str:
-        if ("?" not in url and ";" not in url) or not is_web_url(url):
+        if ("?" not in url and ";" not in url and "/(" not in url) or not is_web_url(url):
             return url
         path, mark, query = url.partition("?")
+        path = _ASP_NET_SESSION.sub("/", path, count=1)
         authority_end = path.find("/", len("https://"))
         if authority_end > 0 and _PATH_SESSION.search(path, authority_end):
             # What is left may be a dot segment, so it is resolved again.
@@ -158,6 +193,8 @@ class Cleaner:
             return path
         given = query.split("&")
         kept = [parameter for parameter in given if not self._is_ignored(parameter)]
+        for session_id in self.session_ids:
+            kept = [each for each in kept if not session_id.is_in(split(path), each)]
         if len(kept) < len(given) and not any(kept):
             return path
         return f"{path}?{'&'.join(kept)}"

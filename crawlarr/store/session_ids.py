@@ -1,0 +1,29 @@
+"""The session ids that a run has found, for when it is resumed."""
+
+import json
+
+from crawlarr.model.records import RunId
+from crawlarr.store.database import Database
+from crawlarr.web.urls import SessionId
+
+
+class StoredSessionIds:
+    """One run's rows. They leave out the value, which may also be a cookie's."""
+
+    def __init__(self, db: Database, run: RunId) -> None:
+        self._db, self._run = db, run
+
+    def all(self) -> list[SessionId]:
+        sql = "SELECT host, name, length, paths FROM session_ids WHERE run = ?"
+        return [
+            SessionId(host, name, length, idle_on=tuple(idle), needed_on=tuple(needed))
+            for host, name, length, paths in self._db.execute(sql, (self._run,))
+            for idle, needed in [json.loads(paths)]
+        ]
+
+    def save(self, found: SessionId) -> None:
+        paths = json.dumps([found.idle_on, found.needed_on])
+        self._db.execute(
+            "INSERT OR REPLACE INTO session_ids VALUES (?, ?, ?, ?, ?)",
+            (self._run, found.host, found.name, found.length, paths),
+        )
