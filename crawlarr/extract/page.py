@@ -80,7 +80,7 @@ def read_page(document: Document, options: ReadOptions, watch: Watch = _unwatche
 
 def _read_file(document: Document, options: ReadOptions) -> Page:
     """The links in its headers, and what a stylesheet loads."""
-    resolver = resolver_for(options.keep_query, options.ignore_params)
+    resolver = resolver_for(options.keep_query, options.ignore_params, document.session_ids)
     found = FoundLinks(resolver, document.url, document.url, "utf-8")
     refresh, declared = found.from_headers(
         header_links(document.link_header, document.refresh_header)

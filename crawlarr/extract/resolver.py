@@ -53,6 +53,6 @@ def _depends_on_folder_alone(reference: str) -> bool:
 
 @lru_cache(maxsize=64)
 def resolver_for(
-    keep_query: bool, ignore_params: tuple[str, ...], session_ids: tuple[urls.SessionId, ...] = ()
+    keep_query: bool, ignore_params: tuple[str, ...], session_ids: tuple[urls.SessionId, ...]
 ) -> Resolver:
     return Resolver(urls.Cleaner(keep_query, ignore_params, session_ids))

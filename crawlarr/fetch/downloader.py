@@ -199,7 +199,9 @@ class Downloader:
             cached = cached._replace(size=_declared_size(response))
             is_stylesheet = self._site.assets and response.media_type == media.CSS
             if is_stylesheet or caching.links_in_headers(response) != NO_LINKS:
-                document = _document(response, self._cleaner)._replace(file_type=response.media_type)
+                document = _document(response, self._cleaner)._replace(
+                    file_type=response.media_type
+                )
                 try:
                     page = await self._parsers.read(document)
                 except UnreadablePageError as error:

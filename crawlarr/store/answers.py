@@ -62,8 +62,8 @@ class Answers:
             current = answer.target if answer and goes_on else None
 
     def leading_on(self) -> list[tuple[UrlId, ContentId | None, UrlId | None]]:
-        """Pages with their content, and redirects with their target."""
-        sql = "SELECT url, content, target FROM answers WHERE run = ? AND (content OR target)"
+        """Each URL with the content that has its links, and with its target."""
+        sql = "SELECT url, coalesce(content, file_content), target FROM answers WHERE run = ?"
         return self._db.execute(sql, (self._run,)).fetchall()
 
     def redirecting_to(self, target: UrlId) -> list[UrlId]:
