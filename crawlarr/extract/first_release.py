@@ -8,15 +8,23 @@ import re
 
 from crawlarr.extract.dom import Dom
 
-_FACTS = ("title", "description", "h1", "canonical", "noindex", "shell", "textHash")
+_FACTS_OF_TAGS = {
+    "title": ("title",),
+    "meta": ("description", "noindex"),
+    "link": ("canonical",),
+    "base": ("canonical",),
+}
 _CANONICAL = re.compile(r"<([^<>]*+)>[^,<]{0,200}?;\s*+rel\s*+=\s*+\"?canonical\b", re.IGNORECASE)
 _VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 
 
 def misread_facts(dom: Dom) -> list[str]:
-    if dom.misread_root is not None:
-        return list(_FACTS)
     found = []
+    if (root := dom.misread_root) is not None:
+        found += ["h1", "shell", "textHash"]
+        for tag, names in _FACTS_OF_TAGS.items():
+            if len(list(root.iter(tag))) != len(list(dom.elements(tag))):
+                found += names
     if dom.document.link_header and dom.canonical_in_markup is None:
         match = _CANONICAL.search(dom.document.link_header)
         if (dom.resolve(match[1]) if match else "") != dom.header_canonical:

@@ -178,7 +178,7 @@ def test_links_and_headers_that_the_release_missed_are_no_change_but_that_nights
     routes = tea(1, head=missed) | tea(2, head=missed) | tea(3, head=missed)
     routes |= tea(4, Link='</about>; title="a, b"; rel=canonical', **{"X-Robots-Tag": dated})
     routes |= tea(5, "/fresh", "/lost-3", **{"X-Robots-Tag": "noindex"})
-    routes |= tea(6, "/after", head="<template><div></template>")
+    routes |= tea(6, "/after", head="<meta name=robots content=none><template><div></template>")
     routes |= {"/next": page("/further", "/lost-4", head="<script src=//ads.test/></script>")}
     routes |= {url: page(title=url) for url in ("/fresh", "/further", "/after")}
     restore(project, "published")
@@ -187,6 +187,7 @@ def test_links_and_headers_that_the_release_missed_are_no_change_but_that_nights
     assert [(kind, url.removeprefix(shop.BASE)) for kind, url in project.changes] == [
         ("added", "/fresh"),
         ("indexing", "/tea/5"),
+        ("indexing", "/tea/6"),
         ("newlyBroken", "/lost-3"),
     ]
     project.run(shop.on_shop(tea(7, head="<link rel=next href=/lost-5>")))
