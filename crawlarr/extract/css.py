@@ -7,11 +7,13 @@ from typing import Any
 
 import tinycss2
 
+from crawlarr import limits
 from crawlarr.web.charset import to_utf8
 
 _MAY_LOAD = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
 _TAKE_STRINGS = frozenset({"url", "image-set", "-webkit-image-set"})
 _CHARSET_RULE = re.compile(rb'@charset "([ -!#-~]{1,40})";')
+_HUGE_NUMBER = re.compile(r"(?<![0-9])[0-9]{4000,}")  # Python makes no int of it
 _LONGEST_REMEMBERED = 128 * 1024
 
 
@@ -21,10 +23,17 @@ def decode(body: bytes, charset: str, whole: bool) -> str:
     return to_utf8(body, charset or own, whole)[0].decode(errors="replace")
 
 
+def whole_rules(css: str) -> str:
+    """For CSS that was cut, perhaps within a URL."""
+    return css[: css.rfind("}") + 1]
+
+
 def references(css: str) -> tuple[str, ...]:
     """Of a stylesheet, or of a `style` attribute."""
     if not _MAY_LOAD.search(css):
         return ()
+    if len(css) > limits.STYLESHEET_BYTES:
+        css = whole_rules(css[: limits.STYLESHEET_BYTES])
     return _remembered(css) if len(css) <= _LONGEST_REMEMBERED else tuple(_read(css))
 
 
@@ -35,6 +44,7 @@ def _remembered(css: str) -> tuple[str, ...]:
 
 
 def _read(css: str) -> Iterator[str]:
+    css = _HUGE_NUMBER.sub("0", css)
     # Not by recursion, since blocks may nest without end.
     waiting: list[tuple[list[Any], bool]] = [
         (tinycss2.parse_component_value_list(css, skip_comments=True), False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crawlarr.extract.attributes import declares_page, refresh_target
 
-_QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
+_QUOTED = r'"(?:[^"\\\n]++|\\.)*+"?'
 _LINK = re.compile(rf"<([^<>\n]*+)>((?:{_QUOTED}|[^,<\n])*+)")
 _PARAMETER = re.compile(rf";\s*+([^\s;=]++)\s*+(?:=\s*+({_QUOTED}|[^;]*+))?")
 

@@ -94,9 +94,7 @@ def _read_file(document: Document, options: ReadOptions) -> Page:
         size, damage = len(body), decoded.damage
         whole = document.whole and not damage and not decoded.too_large
         source = css.decode(body, document.charset, whole)
-        if not whole:  # it may end within a URL
-            source = source[: source.rfind("}") + 1]
-        found.embed(found.resolve(find_in_stylesheet(source)))
+        found.embed(found.resolve(find_in_stylesheet(source if whole else css.whole_rules(source))))
         cut = f"only its first {most:,} bytes were read" if decoded.too_large else None
     found.declare(declared)
     found.newly_read = found.all()

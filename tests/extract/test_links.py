@@ -63,6 +63,7 @@ def test_further_assets(start):
         ("a{b:image-set('x' 1x type('no'), url(y) 2x)}", "x y"),
         (r"a{b:url(x\29 y)} a{b:url(n o)}", "x)y"),
         pytest.param("a{" * 5000 + "b:url(x)", "x", id="deep"),
+        pytest.param(f"a{{b:{'1' * 5000};c:url(x)}}", "x", id="huge number"),
     ],
 )
 def test_what_css_loads(text, found):
