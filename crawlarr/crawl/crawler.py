@@ -53,10 +53,10 @@ class Crawler:
     async def crawl(self) -> CrawlResult:
         async with self._session as session:
             self._start.ask_again()
-            await self._walk_site()
+            start = self._store.urls.id(await self._walk_site())
             for _ in range(_SECOND_LOOKS):
                 self._stage = Stage.SECOND_LOOK
-                if not await self._second_look.at_own_pages():
+                if not await self._second_look.at_own_pages(start):
                     break
                 await self._walk_site()
             self._stage = Stage.CHANGES
@@ -78,12 +78,13 @@ class Crawler:
             },
         )
 
-    async def _walk_site(self) -> None:
+    async def _walk_site(self) -> str:
+        """Returns where baseUrl led."""
         while True:
             with suppress(OutdatedWalkError):
                 return await self._walk_once()
 
-    async def _walk_once(self) -> None:
+    async def _walk_once(self) -> str:
         """Only URLs without an answer are requested, so walking again costs no request."""
         self._stage, frontier = Stage.CRAWLING, self._store.frontier
         await self._walk.first_level()
@@ -96,6 +97,7 @@ class Crawler:
         known.add_unmet_to_frontier()
         get = self._session.downloader.get_if_allowed
         await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
+        return landing
 
     async def _check_external_links(self) -> None:
         self._stage, filters = Stage.EXTERNAL, self._site.filters

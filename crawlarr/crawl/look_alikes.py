@@ -4,19 +4,19 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
+from crawlarr.crawl.stand_in import StandIn, is_read_alike, old_and_new, title_before
 from crawlarr.extract import facts
 from crawlarr.extract.likeness import Likeness, likeness
-from crawlarr.extract.text import SETTINGS
 from crawlarr.history.text.words import similarity
 from crawlarr.model.enums import Problem, Verdict
-from crawlarr.model.records import Answer, UrlId
+from crawlarr.model.records import Answer, UrlId, Version
 from crawlarr.store import grace
-from crawlarr.store.contents import Content
 from crawlarr.store.runs import Runs
 from crawlarr.store.workspace import Workspace
 
 _PAGES = 3
 _UNRELATED = 0.5
+_VARYING = 1  # in place of the wording of a stand-in, which has none that lasts
 _MESSAGE_TYPES = ("", "text/plain", "application/json")
 _ERROR = "shows the same text as other pages, as a maintenance page would"
 
@@ -30,9 +30,10 @@ class LookAlikes:
         # Pages that the user accepted as look-alikes, or that have been for a week, are believed.
         self._believed_until = max(Runs(store.db).last_accepted_at(), grace.cutoff(store.now))
 
-    async def mark(self) -> bool:
+    async def mark(self, start: UrlId) -> bool:
         """True if any were marked."""
         frontier, marked = self._store.frontier, False
+        nearly_alike = await StandIn(self._store).pages(start)
         if suspects := self._outages | await self._shared_wordings():
             groups = await self._by_wording(frontier.answering_anew(was_page=True), suspects)
             for wording, url_ids in groups.items():
@@ -41,7 +42,8 @@ class LookAlikes:
             groups = await self._by_wording(frontier.answering_anew(was_page=False), self._outages)
             for wording, url_ids in groups.items():
                 marked |= self._mark_all(url_ids, wording)
-        return marked
+        others = [url_id for url_id in nearly_alike if not self._answer(url_id).likeness]
+        return self._mark_all(others, _VARYING) or marked
 
     async def _shared_wordings(self) -> set[int]:
         """The texts that pages now share, though they did not lose the same words.
@@ -58,7 +60,7 @@ class LookAlikes:
 
     def _loss_of_words(self, url_id: UrlId) -> int:
         """A hash of what a page lost, of its title too. If that is not known, it is its own."""
-        old, new = self._contents(url_id)
+        old, new = old_and_new(self._store, url_id)
         if not (old and old.text and new and new.text):
             return hash((url_id,))
         before, after = map(self._store.contents.text, (old.text, new.text))
@@ -93,10 +95,10 @@ class LookAlikes:
     def _lost(self, url_id: UrlId, url: str) -> tuple[Hashable, Hashable] | None:
         """What else a page must share with its group, and what told it apart before."""
         contents, answer = self._store.contents, self._answer(url_id)
-        old, new = self._contents(url_id)
-        old_title = old.facts[facts.title] if old else self._store.last_output.title(url_id)
+        old, new = old_and_new(self._store, url_id)
+        old_title = title_before(self._store, url_id, old)
         title = new.facts[facts.title] if new else ""
-        if not (old and old.text and (new is None or _is_read_alike(old, new))):
+        if not (old and old.text and (new is None or is_read_alike(old, new))):
             # The old text is not to be had, so the titles must tell.
             old_hash = old and old.facts[facts.text_hash]
             is_same = title.lstrip("'") == (old_title or "").lstrip("'")
@@ -121,11 +123,6 @@ class LookAlikes:
         shape = likeness(f"{kind} {'' if kind in _MESSAGE_TYPES else answer.size or url}", "")
         return Likeness(wording=shape.exact, references=0, exact=shape.exact)
 
-    def _contents(self, url_id: UrlId) -> tuple[Content | None, Content | None]:
-        version, get = self._store.published_version(url_id), self._store.contents.get
-        old, new = version.content if version else None, self._answer(url_id).content
-        return get(old) if old else None, get(new) if new else None
-
     def _was_start_page(self, url_id: UrlId) -> bool:
         version = self._store.published_version(url_id)
         return bool(version and version.hops == 0)
@@ -140,7 +137,7 @@ class LookAlikes:
 
     def _mark(self, url_id: UrlId, wording: int) -> bool:
         answer, old = self._answer(url_id), self._store.published_version(url_id)
-        if old and old.likeness == wording and (old.unsure_since or 0) <= self._believed_until:
+        if old and _showed(old, wording) and (old.unsure_since or 0) <= self._believed_until:
             self._store.answers.save(url_id, answer._replace(likeness=wording))
             return False
         unsure = Answer(
@@ -155,5 +152,7 @@ class LookAlikes:
         return True
 
 
-def _is_read_alike(old: Content, new: Content) -> bool:
-    return old.rendered == new.rendered and old.versions.get(SETTINGS) == new.versions.get(SETTINGS)
+def _showed(old: Version, wording: int) -> bool:
+    """Pages of a stand-in may share their wording by chance, on one night and not the next."""
+    was_stand_in = old.problem is Problem.LOOK_ALIKE and _VARYING in (old.likeness, wording)
+    return old.likeness == wording or was_stand_in

@@ -32,6 +32,9 @@ class LastOutput:
             " ORDER BY +u.url"
         )
 
+    def count_html(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM last_output WHERE is_html"))
+
     def title(self, url_id: UrlId) -> str | None:
         sql = "SELECT title FROM last_output WHERE url = ? AND is_html"
         title: str | None = self._db.value(sql, (url_id,))

@@ -21,8 +21,13 @@ OUTAGES = {
     "plain text": Reply("Back soon", type="text/plain"),
     "reference": lambda _: page(title="Blocked", text=f"Denied. Ray ID: {uuid4()}"),
     "echo": lambda request: page(title=request.url, text=f"{request.url} is for sale"),
+    "ads": lambda _: page(title="Soon", text=f"This domain is for sale. Related: {letters()}"),
     "Japanese": lambda _: page(text=f"メンテナンス中です（番号{uuid4().hex}）"),
 }
+
+
+def letters():
+    return uuid4().hex.translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
 def everywhere(reply):
@@ -43,19 +48,37 @@ def test_an_outage_is_never_published_and_leaves_no_trace(known, outage):
     assert known.changes == []
 
 
+@pytest.mark.parametrize("outage", ["reference", "ads"])
 @pytest.mark.parametrize("twist", ["sitemap", "keepText", "no database", "new selector"])
-def test_nothing_else_lets_it_through(project, twist):
+def test_nothing_else_lets_it_through(project, twist, outage):
     routes = SITE | {"/sitemap.xml": urlset(*URLS)}
     project.run(routes, sitemap=True, keepText=twist != "keepText")
     if twist == "no database":
         shutil.rmtree(project.output / ".crawlarr")
     selector = ".ad" if twist == "new selector" else None
-    said = project.run(everywhere(OUTAGES["reference"]), ignoreSelectors=selector, exit=1)
+    said = project.run(everywhere(OUTAGES[outage]), ignoreSelectors=selector, exit=1)
     assert "will not publish itself" in said
 
 
-def test_they_count_as_live_after_accept(known):
-    known.run(everywhere(OUTAGES["canonical"]), exit=1)
+def test_a_notice_that_names_each_page_is_one_too(known):
+    def notice(title):
+        return page(title=title, text=f"<h1>{title}</h1>Back soon")
+
+    outage = {"/": notice("Home")} | {f"/{tea}": notice(tea) for tea in TEAS}
+    assert "7 could not be checked" in known.run(outage, exit=1)
+
+
+def test_a_banner_on_every_page_takes_nothing_from_them(known):
+    banner = "<p>We are closed from Monday until Friday, and wish you a happy new year"
+    home = page(*URLS, title="Home", text="Hello" + banner)
+    teas = {f"/{tea}": page(title=tea, text=f"All about {tea} tea{banner}") for tea in TEAS}
+    known.run({"/": home} | teas)
+    assert known.errors == {}
+
+
+@pytest.mark.parametrize("outage", ["canonical", "ads"])
+def test_they_count_as_live_after_accept(known, outage):
+    known.run(everywhere(OUTAGES[outage]), exit=1)
     known.command("accept")
     known.run()
     assert known.titles["/"] == "Soon"
