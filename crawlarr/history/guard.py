@@ -93,7 +93,8 @@ def loss_since_output(db: Database, run: Run) -> Loss:
         new = history.version(url_id, run.id)
         if moved != url and not (new and new.listed):
             new = history.version(ids.find(moved), run.id) or new
-        if new is None and (is_limited or not is_html):  # the latter may have been an asset
+        may_be_asset = not is_html and run.scope.get("assets")
+        if new is None and (is_limited or may_be_asset):
             continue
         if new and (new.is_asset or (new.reason in LIMITS and new.reason not in OUT_OF_TIME)):
             continue

@@ -135,6 +135,12 @@ def test_without_its_database_a_run_is_guarded_by_the_published_file(published, 
     assert "history starts again" not in published.run()
 
 
+def test_without_its_database_files_count_as_pages_do(project):
+    project.run({"/": page(*TWELVE), "/p*": Reply("%PDF-", type="application/pdf")})
+    shutil.rmtree(project.output / ".crawlarr")
+    assert "12 of 13" in project.run({"/": page()}, exit=1)
+
+
 @pytest.mark.parametrize("edit", [{"exclude": "/p"}, {"maxPages": 2}, {"maxHops": 0}])
 def test_without_its_database_what_the_settings_leave_out_is_no_loss(published, edit):
     shutil.rmtree(published.output / ".crawlarr")
