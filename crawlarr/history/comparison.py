@@ -124,6 +124,9 @@ class Comparison:
         if not self.edit.new.admits(self.edit.as_now(self.urls.text(url_id))):
             return True
         new = self.new_version(self.renames.new(url_id) if self.renames else url_id)
+        if self.renames and new.reason is Reason.UNLINKED:
+            # It may still be linked, but at the old origin.
+            return self.new_version(self.renames.old(url_id)).reason is Reason.SCOPE or None
         return True if new.reason and not new.verdict else None
 
     def old_version(self, url_id: UrlId | None) -> Version:
