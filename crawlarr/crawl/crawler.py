@@ -92,7 +92,9 @@ class Crawler:
         landing = self._start.landing(self._dispatcher.out_of_time)
         known = KnownPages(self._store, self._session.origins, landing)
         known.follow_move()
-        sitemaps = await self._dispatcher.in_time(lambda: self._sitemaps.find(landing))
+        sitemaps = await self._dispatcher.in_time(
+            lambda: self._sitemaps.find(landing, known.sitemap_stand_in)
+        )
         await self._walk.further_levels(sitemaps or [])
         known.add_unmet_to_frontier()
         get = self._session.downloader.get_if_allowed

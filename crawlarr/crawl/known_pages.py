@@ -1,13 +1,14 @@
 """The last run's pages that this walk did not meet are asked for anyway, to learn their fate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from crawlarr.fetch.origins import Origins
-from crawlarr.history.scope_edit import ScopeEdit, is_edited
+from crawlarr.history.scope_edit import ScopeEdit, at_origin_of, is_edited
 from crawlarr.model.enums import Verdict
-from crawlarr.model.records import UrlId
+from crawlarr.model.records import SitemapFile, UrlId
 from crawlarr.store import grace
 from crawlarr.store.history import History
+from crawlarr.store.rows import pack, unpack
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 
@@ -29,6 +30,19 @@ class KnownPages:
             for _, url, _ in self._history.crawled(self._store.published_id):
                 self._store.urls.id(self._edit.as_now(url))
             self._store.frontier.renames.fill(*self._edit.move)
+
+    def sitemap_stand_in(self, url: str) -> SitemapFile | None:
+        """What a sitemap held when it could last be read, also if that was before a move."""
+        ids, files, edit = self._store.urls, self._store.sitemaps, self._edit
+        if (file := files.stand_in(ids.id(url))) or not (edit and edit.move):
+            return file
+        if not (file := files.stand_in(ids.find(edit.as_before(url)) or 0)):
+            return None
+        entries, children = (
+            pack(ids.ids([edit.as_now(ids.text(url_id)) for url_id in unpack(packed)]))
+            for packed in (file.entries, file.children)
+        )
+        return file._replace(entries=entries, children=children)
 
     def add_unmet_to_frontier(self) -> None:
         if self._edit:
@@ -56,3 +70,15 @@ class KnownPages:
         parts = urls.split(url)
         origin = self._origins.known(parts.origin)
         return not (origin and origin.allows(parts.target))
+
+
+def stand_in_links(store: Workspace, page_url: str, links: Sequence[UrlId]) -> Sequence[UrlId]:
+    """A page's last sure links. If none is to its own origin, they are from before a move."""
+    page, moved = urls.split(page_url), []
+    for link in links:
+        url = store.urls.text(link)
+        if url.startswith(page.origin + "/"):
+            return links
+        twin = store.urls.find(at_origin_of(page, url))
+        moved.append(twin if twin and store.published_version(twin) else link)
+    return moved

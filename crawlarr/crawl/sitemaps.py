@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import structlog
@@ -29,6 +29,7 @@ _USUAL_PLACES = (
     *("/sitemap_index.xml.gz", "/sitemap-index.xml.gz", "/wp-sitemap.xml"),
 )
 _BATCH = 2000
+_StandIn = Callable[[str], SitemapFile | None]
 
 
 class SitemapFinder:
@@ -38,12 +39,14 @@ class SitemapFinder:
         self._site, self._client, self._origins = site, session.client, session.origins
         self._files, self._ids, self._warnings = store.sitemaps, store.urls, warnings
         self._cleaner = session.cleaner
+        self._stand_in: _StandIn = lambda _: None
         self._seen: set[str] = set()
         self._with_entries: list[str] = []
         self._said_of_guesses: set[str | None] = set()
 
-    async def find(self, landing: str) -> list[str]:
+    async def find(self, landing: str, stand_in: _StandIn) -> list[str]:
         """The files that list pages, in URL order. `landing` is where baseUrl led."""
+        self._stand_in = stand_in
         if self._site.sitemap and not self._seen:
             await self._discover(landing)
             if not self._with_entries:
@@ -179,7 +182,7 @@ class SitemapFinder:
         problem: SitemapProblem = SitemapProblem.UNREADABLE,
     ) -> SitemapFile:
         """A file that could not be checked keeps what it held when it last could."""
-        stored = self._files.stand_in(self._ids.id(url))
+        stored = self._stand_in(url)
         if not stored or not (stored.entries or stored.children):
             return file._replace(problem=problem, error=error)
         return SitemapFile(

@@ -11,6 +11,7 @@ from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.crawl.admission import Admission
 from crawlarr.crawl.dispatch import Dispatcher
+from crawlarr.crawl.known_pages import stand_in_links
 from crawlarr.crawl.routes import Routes
 from crawlarr.crawl.session_ids import SessionIds
 from crawlarr.crawl.start import Start
@@ -130,20 +131,25 @@ class Walk:
             if isinstance(source, str):
                 self._expand_sitemap(self._store.urls.id(source))
                 continue
-            self._expand_page(source.url_id, source.content)
+            self._expand_page(source, source.content)
             if source.partial_content and source.partial_content != source.content:
-                self._expand_page(source.url_id, source.partial_content)
+                self._expand_page(source, source.partial_content)
 
-    def _expand_page(self, page: UrlId, content: ContentId) -> None:
-        links, by_sitemap = self._store.contents.links(content), self._routes.was_by_sitemap(page)
+    def _expand_page(self, page: Source, content: ContentId) -> None:
+        links = self._store.contents.links(content)
         if links.embedded and self._site.assets:
-            self._propose(page, links.embedded, by_sitemap, embedded=True)
+            self._propose_links(page, links.embedded, embedded=True)
         onward: Sequence[UrlId] = links.linked + links.declared
         if links.nofollow and self._site.nofollow == "skip":
             onward = list(set(onward).difference(links.nofollow))
             for url_id in links.nofollow:
-                self._nofollow.setdefault(url_id, (self.hops + 1, page))
-        self._propose(page, onward, by_sitemap)
+                self._nofollow.setdefault(url_id, (self.hops + 1, page.url_id))
+        self._propose_links(page, onward, embedded=False)
+
+    def _propose_links(self, page: Source, links: Sequence[UrlId], embedded: bool) -> None:
+        if page.is_stand_in:
+            links = stand_in_links(self._store, page.url, links)
+        self._propose(page.url_id, links, self._routes.was_by_sitemap(page.url_id), embedded)
 
     def _expand_sitemap(self, sitemap: UrlId) -> None:
         file = self._store.sitemaps.get(sitemap)

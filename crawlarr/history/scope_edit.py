@@ -41,8 +41,7 @@ class ScopeSettings:
 
     def at_own_origin(self, url: str) -> str:
         """Where a URL would be if the site had moved from its origin to this run's."""
-        move = _move(urls.split(url), self.landing)
-        return _moved(url, *move) if move else url
+        return at_origin_of(self.landing, url)
 
 
 class Move(NamedTuple):
@@ -96,6 +95,12 @@ def is_edited(db: Database, before: Run, after: Run) -> bool:
             presses_a_button(urls.split(u).target) for _, u, _ in History(db).crawled(before.id)
         )
     )
+
+
+def at_origin_of(page: urls.Parts, url: str) -> str:
+    """Where a URL would be if the site had moved from its origin to this page's."""
+    move = _move(urls.split(url), page) if urls.is_web_url(url) else None
+    return _moved(url, *move) if move else url
 
 
 def _move(old: urls.Parts, new: urls.Parts) -> Move | None:

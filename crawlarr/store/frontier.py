@@ -56,6 +56,7 @@ class Source(NamedTuple):
     url: str
     content: ContentId
     partial_content: ContentId | None  # what came of a body that broke off
+    is_stand_in: bool  # the content is its last sure one
 
 
 class UrlOutcome(NamedTuple):
@@ -233,7 +234,8 @@ class Frontier:
         """The level's pages, in URL order."""
         content = self._followed_content
         rows = self._db.execute(
-            f"SELECT url_id, u.url, {content}, CASE WHEN a.partial THEN a.content END"
+            f"SELECT url_id, u.url, {content}, CASE WHEN a.partial THEN a.content END,"
+            f" {content} IS NOT a.content"
             f" FROM {self._joined} CROSS JOIN urls u ON u.id = url_id"
             f" WHERE f.round >= {first_round} AND {content} ORDER BY +u.url"
         )

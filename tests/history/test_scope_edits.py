@@ -102,6 +102,32 @@ def test_a_site_that_moves_is_matched_by_path_and_query(project, old, new):
     assert project.changes == []
 
 
+OLD, NEW = "http://shop.test", "http://www.shop.test"
+
+
+def move(project, routes):
+    project.run(at(OLD, SITE | {"/sitemap.xml": urlset(f"{OLD}/orphan")}), baseUrl=OLD + "/")
+    project.site.routes = {f"{OLD}/*": lambda request: redirect(request.url.replace(OLD, NEW))}
+    project.run(at(NEW, SITE | routes), baseUrl=NEW + "/")
+
+
+def test_a_hub_and_a_sitemap_that_fail_during_a_move_keep_their_pages(project):
+    project.configure(sitemap=True, retries=0)
+    move(project, {"/hub": status(500), "/sitemap.xml": status(500)})
+    assert (project.changes, len(project.pages)) == ([("unverified", f"{NEW}/hub")], 18)
+    project.run()
+    assert (project.changes, len(project.pages)) == ([], 18)
+
+
+def test_pages_still_linked_at_the_old_origin_are_dropped_and_not_unlinked(project):
+    project.configure(sitemap=True)
+    hub = page(*(OLD + url for url in PAGES[1:]))
+    move(project, {"/hub": hub, "/sitemap.xml": urlset(f"{OLD}/orphan"), "/p1": status(404)})
+    assert project.changes == [("gone", f"{NEW}/p1"), ("unlinked", f"{NEW}/p0")]
+    summary = project.json("summary.json")
+    assert (summary["dropped"], "scope" in summary["happened"]) == (11, True)
+
+
 def test_a_move_to_https_hides_no_loss(project, serve):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
