@@ -26,6 +26,7 @@ class LookAlikes:
 
     def __init__(self, store: Workspace) -> None:
         self._store = store
+        self._stand_in = StandIn(store)
         self._outages = store.frontier.known_likenesses()
         # Pages that the user accepted as look-alikes, or that have been for a week, are believed.
         self._believed_until = max(Runs(store.db).last_accepted_at(), grace.cutoff(store.now))
@@ -33,7 +34,7 @@ class LookAlikes:
     async def mark(self, start: UrlId) -> bool:
         """True if any were marked."""
         frontier, marked = self._store.frontier, False
-        nearly_alike = await StandIn(self._store).pages(start)
+        nearly_alike = await self._stand_in.pages(start)
         if suspects := self._outages | await self._shared_wordings():
             groups = await self._by_wording(frontier.answering_anew(was_page=True), suspects)
             for wording, url_ids in groups.items():

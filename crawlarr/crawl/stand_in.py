@@ -1,6 +1,7 @@
 """Find one page that stands in for the whole site, though its words vary from URL to URL."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from crawlarr.extract import facts
@@ -23,12 +24,13 @@ class _Words(NamedTuple):
     before: frozenset[str]
     after: frozenset[str]
     shown: frozenset[str]
+    wording: int
 
     def has_lost(self, words: frozenset[str]) -> bool:
         return len(words & self.after) * 2 < len(words)
 
     def is_like(self, other: "_Words") -> bool:
-        return similarity(self.shown, other.shown) >= _ALIKE
+        return self.wording == other.wording or similarity(self.shown, other.shown) >= _ALIKE
 
 
 class StandIn:
@@ -36,25 +38,30 @@ class StandIn:
 
     def __init__(self, store: Workspace) -> None:
         self._store = store
+        self._shown: _Words | None = None  # kept, as marking the start page takes its content
 
     async def pages(self, start_id: UrlId) -> list[UrlId]:
+        """All URLs that show it, also those that were dead or unknown."""
+        self._shown = shown = self._shown or await self._find(start_id)
+        if not shown:
+            return []
+        return [url_id for was in (True, False) async for url_id, _ in self._like(shown, was)]
+
+    async def _find(self, start_id: UrlId) -> _Words | None:
         store, start = self._store, self._words(start_id)
         if not (start and start.has_lost(start.before)):
-            return []
-        found = [start_id]
-        for url_id, _ in store.frontier.answering_anew(was_page=True):
-            page = self._words(url_id)
-            if page and page.is_like(start) and page.has_lost(page.before - start.before):
-                found.append(url_id)
-            await asyncio.sleep(0)
+            return None
+        lost = 1  # the start page, which nothing tells apart from itself
+        async for _, page in self._like(start, was_page=True):
+            lost += page.has_lost(page.before - start.before)
         known = History(store.db).count_html(store.published_id) or store.last_output.count_html()
-        if len(found) < _PAGES or len(found) * 2 <= known:
-            return []
-        for url_id, _ in store.frontier.answering_anew(was_page=False):  # a dead link, say
+        return start if lost >= _PAGES and lost * 2 > known else None
+
+    async def _like(self, start: _Words, was_page: bool) -> AsyncIterator[tuple[UrlId, _Words]]:
+        for url_id, _ in self._store.frontier.answering_anew(was_page):
             if (page := self._words(url_id)) and page.is_like(start):
-                found.append(url_id)
+                yield url_id, page
             await asyncio.sleep(0)
-        return found
 
     def _words(self, url_id: UrlId) -> _Words | None:
         """None for a page that is as it was, or says too much to be a notice."""
@@ -73,12 +80,12 @@ class StandIn:
             if before.wording == now.wording:
                 return None
             if before.words:
-                return _Words(before.words - echo, now.words - echo, now.words - echo)
+                return _Words(before.words - echo, now.words - echo, now.words - echo, now.wording)
         if title == old_title and old and not old.text and old.differs(new, facts.text_hash):
             # Just after an upgrade, a hash is all that is known. So the words may not vary.
-            hashes = frozenset([old.facts[facts.text_hash]]), frozenset([str(now.wording)])
-            return _Words(before=hashes[0], after=hashes[1], shown=hashes[1])
-        return _Words(old_title, title, now.words or title)
+            old_hash = frozenset([old.facts[facts.text_hash]])
+            return _Words(old_hash, frozenset(), frozenset(), now.wording)
+        return _Words(old_title, title, now.words or title, now.wording)
 
 
 def old_and_new(store: Workspace, url_id: UrlId) -> tuple[Content | None, Content | None]:

@@ -79,6 +79,7 @@ def test_a_banner_on_every_page_takes_nothing_from_them(known):
 @pytest.mark.parametrize("outage", ["canonical", "ads"])
 def test_they_count_as_live_after_accept(known, outage):
     known.run(everywhere(OUTAGES[outage]), exit=1)
+    assert "added" not in {row["Change"] for row in known.rows("held/changes.csv")}
     known.command("accept")
     known.run()
     assert known.titles["/"] == "Soon"

@@ -192,3 +192,14 @@ def test_links_and_headers_that_the_release_missed_are_no_change_but_that_nights
     ]
     project.run(shop.on_shop(tea(7, head="<link rel=next href=/lost-5>")))
     assert project.changes == [("newlyBroken", f"{shop.BASE}/lost-5")]
+
+
+def test_a_notice_under_the_old_titles_is_no_loss_on_the_night_of_the_upgrade(project):
+    restore(project, "published")
+    pages = csv.reader(released("published/sitemap.csv").lstrip("\ufeff").splitlines())
+    titles = {url: title for url, title, _ in pages}
+    project.site.routes = {
+        shop.HOOK: page(),
+        f"{shop.BASE}/*": lambda asked: page(title=titles.get(asked.url, ""), text="Back soon"),
+    }
+    assert "will not publish itself" in project.run(exit=1)
