@@ -77,6 +77,7 @@ def loss_since(db: Database, published: Run, run: Run) -> Loss:
             proven += 1
             fingerprint.update(old_id.to_bytes(4))
     live = runs.history.count_live(published.id, unsure_after) - dropped
+    live += runs.history.count_believed(published.id, run.id, unsure_after)
     return Loss(live, proven, unproven, fingerprint.hexdigest(), dropped - by_upgrade)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from crawlarr.model.enums import Reason, Verdict
+from crawlarr.model.enums import Problem, Reason, Verdict
 from crawlarr.model.records import RunId, UrlId, Version
 from crawlarr.store.database import Database
 from crawlarr.store.renames import Renames
@@ -122,6 +122,16 @@ class History:
     def count_live(self, run: RunId, unsure_after: float) -> int:
         sql = f"SELECT count(*) FROM history o WHERE {_LIVE}"
         return int(self._db.value(sql, (run, None, unsure_after)))
+
+    def count_believed(self, before: RunId, after: RunId, unsure_after: float) -> int:
+        """The look-alikes that `count_live` leaves out, and that count as live in the later run."""
+        sql = (
+            "SELECT count(*) FROM history o WHERE since <= ?1 AND until > ?1 AND live"
+            " AND problem = ?4 AND unsure_since <= ?3 AND EXISTS (SELECT 1 FROM history n"
+            " WHERE n.url = o.url AND n.since <= ?2 AND n.until > ?2 AND n.verdict = ?5)"
+        )
+        values = (before, after, unsure_after, Problem.LOOK_ALIKE, Verdict.LIVE)
+        return int(self._db.value(sql, values))
 
     def knew_host(self, host: str, run: RunId) -> bool:
         """Whether any kept run up to this one met a URL on it."""

@@ -85,6 +85,15 @@ def test_they_count_as_live_after_accept(known, outage):
     assert known.titles["/"] == "Soon"
 
 
+def test_a_few_files_that_only_the_accepted_pages_linked_hold_no_second_run(project):
+    files = {f"/{n}.pdf": SITE["/list.pdf"] for n in range(2)}
+    project.run(SITE | files | {"/assam": page(*files, title="assam", text="Price lists")})
+    project.run(dict.fromkeys(["/", *URLS], page(text="We have closed")), exit=1)
+    project.command("accept")
+    project.run()
+    assert ("unlinked", "/0.pdf") in project.changes
+
+
 def test_three_expired_ads_are_unverified_for_a_week(known):
     expired = dict.fromkeys(URLS[:3], page(title="Expired", text="This ad has expired"))
     known.run(expired)
