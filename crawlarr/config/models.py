@@ -18,7 +18,7 @@ from pydantic.alias_generators import to_camel
 
 from crawlarr import __version__
 from crawlarr.config import schedule as schedules
-from crawlarr.config import values
+from crawlarr.config import spellings, values
 from crawlarr.extract.dom import ReadOptions
 from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
 from crawlarr.history.kinds import KINDS, worst_first
@@ -47,27 +47,29 @@ _LOG_FORMATS = ["auto", "console", "json"]
 
 
 def _schema(*kinds: str | dict[str, Any]) -> WithJsonSchema:
-    """Any value may also be text: a quoted number, another letter case, or `${NAME}`."""
+    """One of these kinds, any text, or nothing."""
     options = [{"type": kind} if isinstance(kind, str) else kind for kind in kinds]
     return WithJsonSchema({"anyOf": [*options, {"type": "string"}, {"type": "null"}]})
 
 
-def _choices(names: list[str]) -> dict[str, Any]:
-    return {"type": "array", "items": {"enum": names}}
+def _only(*kinds: dict[str, Any]) -> WithJsonSchema:
+    """One of these `spellings`, or nothing."""
+    return WithJsonSchema({"anyOf": [*kinds, {"type": "null"}]})
 
 
 _Read = BeforeValidator
 _CSS = values.checked_by(compile_css)
 _TEXTS = {"type": "array", "items": {"type": "string"}}
 _AS_DURATION = PlainSerializer(values.show_duration, when_used="json-unless-none")
-_NATURAL = {"type": "integer", "minimum": 0}
 
-Flag = Annotated[bool, _Read(values.flag), _schema("boolean")]
-Count = Annotated[int, _Read(values.count(0)), _schema(_NATURAL)]
-PositiveCount = Annotated[int, _Read(values.count(1)), _schema(_NATURAL | {"minimum": 1})]
-Connections = Annotated[int, _Read(values.count(1, 1000)), _schema(_NATURAL | {"minimum": 1})]
+Flag = Annotated[bool, _Read(values.flag), _only(spellings.FLAG)]
+Count = Annotated[int, _Read(values.count(0)), _only(spellings.count(0))]
+PositiveCount = Annotated[int, _Read(values.count(1)), _only(spellings.count(1))]
+Connections = Annotated[int, _Read(values.count(1, 1000)), _only(spellings.count(1, 1000))]
 Patterns = Annotated[
-    tuple[Annotated[str, _Read(values.pattern)], ...], _Read(values.listed), _schema(_TEXTS)
+    tuple[Annotated[str, _Read(values.pattern)], ...],
+    _Read(values.listed),
+    _only(spellings.PATTERNS),
 ]
 SecretUrl = Annotated[SecretStr | None, _Read(values.optional(values.web_url)), _schema()]
 OptionalPath = Annotated[Path | None, _Read(values.optional(values.path)), _schema()]
@@ -116,7 +118,7 @@ class Notify(Model):
     events: Annotated[
         tuple[Annotated[str, _Read(values.choice(_EVENTS))], ...],
         _Read(values.listed),
-        _schema(_choices(_EVENTS)),
+        _only(spellings.choices(_EVENTS)),
     ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
     after_failures: PositiveCount = Field(
         1, description="Failed runs in a row before `failed` is sent."
@@ -136,7 +138,7 @@ class Mute(Model):
     what: Annotated[
         tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
         _Read(values.listed),
-        _schema(_choices(_FAIL_ON)),
+        _only(spellings.choices(_FAIL_ON)),
     ] = Field((), description="Kinds of change, or broken.")
     url: Patterns = Field((), description="Patterns as for exclude.")
     until: Annotated[date | None, _Read(values.optional(values.day)), _schema()] = Field(
@@ -156,7 +158,7 @@ class Site(Model):
     match_type: Annotated[
         MatchType,
         _Read(values.choice(map(str, MatchType))),
-        _schema({"enum": list(MatchType)}),
+        _only(spellings.choice(list(MatchType))),
         Trait.SCOPE,
     ] = Field(
         MatchType.SAME_BASE,
@@ -169,14 +171,20 @@ class Site(Model):
         "It does not cap the number of pages; maxPages does.",
     )
     delay: Annotated[
-        float, _Read(values.duration("ms", zero=True)), _AS_DURATION, _schema("number")
+        float,
+        _Read(values.duration("ms", zero=True)),
+        _AS_DURATION,
+        _only(spellings.duration(zero=True)),
     ] = Field(
         0.1,
         description="Least time between the starts of two requests to one host. "
         "A bare number is milliseconds.",
     )
     max_hops: Annotated[
-        int | None, _Read(values.optional(values.count(0))), _schema(_NATURAL), Trait.SCOPE
+        int | None,
+        _Read(values.optional(values.count(0))),
+        _only(spellings.count(0), spellings.NONE),
+        Trait.SCOPE,
     ] = Field(
         None,
         description="Most hops from baseUrl; a sitemap entry is at hop 1. Without a sitemap "
@@ -199,7 +207,10 @@ class Site(Model):
         False, description="Also list images, scripts, stylesheets, icons, audio and video."
     )
     max_duration: Annotated[
-        float | None, _Read(values.optional(values.duration())), _AS_DURATION, _schema("number")
+        float | None,
+        _Read(values.optional(values.duration())),
+        _AS_DURATION,
+        _only(spellings.duration(), spellings.NONE),
     ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
     max_query_variants: Annotated[Count, Trait.SCOPE] = Field(
         5000, description="Most different queries on one path."
@@ -230,10 +241,16 @@ class Site(Model):
         True, description="false ignores robots.txt, for your own staging site."
     )
     nofollow: Annotated[
-        str, _Read(values.choice(_NOFOLLOW_MODES)), _schema({"enum": _NOFOLLOW_MODES}), Trait.SCOPE
+        str,
+        _Read(values.choice(_NOFOLLOW_MODES)),
+        _only(spellings.choice(_NOFOLLOW_MODES)),
+        Trait.SCOPE,
     ] = Field("follow", description="skip leaves out what only nofollow links and pages lead to.")
     render: Annotated[
-        str, _Read(values.choice(_RENDER_MODES)), _schema({"enum": _RENDER_MODES}), Trait.SCOPE
+        str,
+        _Read(values.choice(_RENDER_MODES)),
+        _only(spellings.choice(_RENDER_MODES)),
+        Trait.SCOPE,
     ] = Field(
         "never",
         description="Run pages' JavaScript in Chromium: never, auto (pages that look like an "
@@ -246,17 +263,17 @@ class Site(Model):
     )
     concurrency: Connections = Field(8, description="Requests in flight per host.")
     max_connections: Connections = Field(64, description="Requests in flight over all hosts.")
-    timeout: Annotated[float, _Read(values.duration()), _AS_DURATION, _schema("number")] = Field(
-        30.0, description="For one whole request."
-    )
-    retries: Annotated[int, _Read(values.count(0, 100)), _schema(_NATURAL)] = Field(
+    timeout: Annotated[
+        float, _Read(values.duration()), _AS_DURATION, _only(spellings.duration())
+    ] = Field(30.0, description="For one whole request.")
+    retries: Annotated[int, _Read(values.count(0, 100)), _only(spellings.count(0, 100))] = Field(
         2, description="Further tries after a network error, 408, 429 or 5xx."
     )
     max_page_size: Annotated[
         int,
         _Read(values.size),
         PlainSerializer(values.show_size, when_used="json"),
-        _schema("number"),
+        _only(spellings.SIZE),
     ] = Field(32 * 1024**2, description="Decoded bytes read of one page.")
     user_agent: Annotated[str, _Read(values.one_line), Field(min_length=1)] = Field(
         f"Crawlarr/{__version__}",
@@ -312,13 +329,13 @@ class Site(Model):
         float,
         _Read(values.percentage),
         PlainSerializer(lambda percent: f"{percent:g}%", when_used="json"),
-        _schema("number"),
+        _only(spellings.PERCENTAGE),
     ] = Field(30.0, description="Hold back a run that lost more of the live pages. 100% is off.")
     accept_after: Annotated[
         float,
         _Read(values.duration_or_never),
         PlainSerializer(values.show_duration_or_never, when_used="json"),
-        _schema("number"),
+        _only(spellings.duration(zero=True), spellings.NEVER),
     ] = Field(
         0.0,
         description="How long held runs must have agreed on a loss before the third, or a later "
@@ -385,7 +402,7 @@ class Site(Model):
     fail_on: Annotated[
         tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
         _Read(values.listed),
-        _schema(_choices(_FAIL_ON)),
+        _only(spellings.choices(_FAIL_ON)),
     ] = Field(
         (),
         description="Kinds of change, or broken, that make the exit code 3.",
@@ -467,7 +484,7 @@ class Process(Model):
     """The settings that all sites share, which an entry of `sites` cannot set."""
 
     log_format: Annotated[
-        str, _Read(values.choice(_LOG_FORMATS)), _schema({"enum": _LOG_FORMATS}), Trait.LOCAL
+        str, _Read(values.choice(_LOG_FORMATS)), _only(spellings.choice(_LOG_FORMATS)), Trait.LOCAL
     ] = Field("auto", description="console, json, or auto: console on a terminal.")
     listen: Annotated[
         str | None, _Read(values.optional(values.listen_address)), _schema("integer"), Trait.LOCAL

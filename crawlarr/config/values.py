@@ -17,7 +17,7 @@ from crawlarr.web import urls
 
 _NUMBER = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
 _DURATION_PART = re.compile(rf"{_NUMBER}\s*([a-z]+)\s*", re.ASCII)
-_SECONDS = {
+SECONDS = {
     unit: seconds
     for units, seconds in {
         "ms msec millisecond milliseconds": 0.001,
@@ -31,7 +31,7 @@ _SECONDS = {
 }
 _LONGEST_DURATION = 10 * 365 * 86400
 _BYTES = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
-_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -74,9 +74,9 @@ def listed(value: Any) -> Any:
 
 
 def flag(value: Any) -> bool:
-    if (word := text(value).lower()) not in _FLAGS:
+    if (word := text(value).lower()) not in FLAGS:
         raise _refuse(value, "true or false")
-    return _FLAGS[word]
+    return FLAGS[word]
 
 
 def count(least: int, most: int = 10**15) -> Parser:
@@ -98,8 +98,8 @@ def duration(bare_unit: str = "s", zero: bool = False) -> Parser:
             written += bare_unit
         parts = _DURATION_PART.findall(written)
         understood = parts and not _DURATION_PART.sub("", written)
-        if understood and all(unit in _SECONDS for _, unit in parts):
-            seconds = round(sum(float(number) * _SECONDS[unit] for number, unit in parts), 9)
+        if understood and all(unit in SECONDS for _, unit in parts):
+            seconds = round(sum(float(number) * SECONDS[unit] for number, unit in parts), 9)
             if (seconds > 0 or zero) and seconds <= _LONGEST_DURATION:
                 return seconds
         bare = "milliseconds" if bare_unit == "ms" else "seconds"
@@ -199,8 +199,8 @@ def pattern(value: Any) -> str:
 def sitemap(value: Any) -> bool | str | tuple[str, ...]:
     if not isinstance(value, list | tuple):
         word = text(value).lower()
-        if word in _FLAGS or word == "robots":
-            return _FLAGS.get(word, word)
+        if word in FLAGS or word == "robots":
+            return FLAGS.get(word, word)
     places = tuple(map(text, listed(value)))
     for place in places:
         if re.match(r"[^/]*//[^/]*@", place):
