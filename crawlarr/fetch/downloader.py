@@ -62,7 +62,9 @@ class Downloader:
         return self._hash_of_site + "".join(f" {each.name}" for each in self._cleaner.session_ids)
 
     async def get(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
-        """For a URL that robots.txt is known to allow."""
+        """For a URL that robots.txt allowed when it was admitted."""
+        if self._origins.may_have_changed and (refused := await self._origins.refusal(url)):
+            return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
         await self._parsers.wait_for_room()
         earlier = self._store.cache.get(url_id)
         is_usable = earlier and earlier.settings_hash == self._settings_hash and not self._fresh

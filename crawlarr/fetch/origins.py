@@ -1,11 +1,11 @@
-"""What each origin allows: its robots.txt, read once per run, and whether it is private."""
+"""What each origin allows: its robots.txt, read once a day, and whether it is private."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from crawlarr import limits
+from crawlarr import clock, limits
 from crawlarr.config.models import Site
 from crawlarr.config.values import show_duration
 from crawlarr.fetch import failures
@@ -19,6 +19,8 @@ from crawlarr.web.robots import FORBIDDEN, Robots, parse_robots
 from crawlarr.web.scope import Scope
 
 _LONG_CRAWL_DELAY = 10
+_GOOD_FOR_SECONDS = 24 * 3600  # RFC 9309, 2.4
+_RETRY_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Origins:
         self._links_checked: Counter[str] = Counter()  # by origin
         self._known: dict[str, Origin] = {}
         self._reading: dict[str, asyncio.Lock] = {}
+        self._good_until: dict[str, float] = {}
+        self._first_expiry = clock.now() + _GOOD_FOR_SECONDS
+
+    @property
+    def may_have_changed(self) -> bool:
+        """The run is so old that a URL may have been admitted under rules that are out of date."""
+        return clock.now() >= self._first_expiry
 
     def known(self, origin: str) -> Origin | None:
         return self._known.get(origin)
@@ -61,11 +70,23 @@ class Origins:
         await asyncio.gather(*(self.get(origin) for origin in set(origins) - self._known.keys()))
 
     async def get(self, origin: str) -> Origin:
-        if origin not in self._known:
+        if self._is_due(origin):
             async with self._reading.setdefault(origin, asyncio.Lock()):
-                if origin not in self._known:
-                    self._known[origin] = await self._examine(origin)
+                if self._is_due(origin):
+                    await self._read(origin)
         return self._known[origin]
+
+    def _is_due(self, origin: str) -> bool:
+        return origin not in self._known or clock.now() >= self._good_until[origin]
+
+    async def _read(self, origin: str) -> None:
+        """Rules that cannot be read again still hold."""
+        found = await self._examine(origin)
+        if found.unreadable and origin in self._known:
+            self._good_until[origin] = clock.now() + _RETRY_SECONDS
+        else:
+            self._known[origin] = found
+            self._good_until[origin] = clock.now() + _GOOD_FOR_SECONDS
 
     async def try_again(self, origin: str) -> bool:
         """Whether a robots.txt that could not be read now can."""
