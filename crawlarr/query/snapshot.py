@@ -101,7 +101,8 @@ class Snapshot:
         """URL and last change of the pages that belong in a sitemap."""
         return self.db.execute(
             f"SELECT u.url, changed_at FROM {IN_URL_ORDER} WHERE indexable AND is_canonical"
-            " ORDER BY u.url"
+            # In grace, a page stays whatever it answers.
+            f" AND (s.status IN (200, 203) OR s.verdict IS NOT '{Verdict.LIVE}') ORDER BY u.url"
         )
 
     def pages(self) -> Iterator[PageRow]:

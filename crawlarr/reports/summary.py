@@ -12,6 +12,7 @@ from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summar
 from crawlarr.model.traps import TrapAdvice
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports import sitemap_xml
 from crawlarr.text import counted
 
 EXAMPLES = 10
@@ -111,6 +112,12 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
         yield (
             f"{counted(shells, 'page')} {'looks' if shells == 1 else 'look'} like an empty script "
             f"shell{advice}"
+        )
+    if sitemap_xml.is_empty(snapshot.for_search(), snapshot.landing()):
+        yield (
+            "sitemap.xml lists nothing, and search engines reject an empty one. It takes the HTML "
+            "pages on the site's host that answer 200, do not say noindex, and name no other URL "
+            "as canonical; see pages.csv."
         )
     if traps := reasons.get(Reason.TRAP):
         yield (

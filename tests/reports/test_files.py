@@ -53,13 +53,13 @@ def test_audit_columns(project):
 
 
 def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
-    def write(count):
+    def write(count, public_url="http://a.test/maps/"):
         pages = [
             ("http://other.test/", None),
-            *((f"http://a.test/{n}?a=[1]&b=%", None) for n in range(count)),
+            *((f"http://a.test/d/{n}?a=[1]&b=%", None) for n in range(count)),
         ]
         with staging(tmp_path, tmp_path) as files:
-            write_sitemap(files, pages, "http://a.test/", "http://a.test/maps/")
+            write_sitemap(files, pages, "http://a.test/", public_url)
             files.install(held=False)
         return {path.name: ElementTree.parse(path).getroot() for path in tmp_path.iterdir()}
 
@@ -69,7 +69,21 @@ def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
         "sitemap-part-1.xml": 50_000,
         "sitemap-part-2.xml": 1,
     }
-    assert split["sitemap.xml"][1][0].text == "http://a.test/maps/sitemap-part-2.xml"
+    assert split["sitemap.xml"][1][0].text == "http://a.test/sitemap-part-2.xml"
+    index = write(50_001, "http://a.test/d/")["sitemap.xml"]
+    assert index[1][0].text == "http://a.test/d/sitemap-part-2.xml"
     (only,) = write(50_000).values()
     assert only.tag == "{http://www.sitemaps.org/schemas/sitemap/0.9}urlset"
-    assert only[0][0].text == "http://a.test/0?a=%5B1%5D&b=%25"
+    assert only[0][0].text == "http://a.test/d/0?a=%5B1%5D&b=%25"
+
+
+def test_sitemap_xml_lists_only_whole_answers_and_warns_when_empty(project):
+    def listed():
+        root = ElementTree.parse(project.output / "sitemap.xml").getroot()
+        return [project.short(entry[0].text) for entry in root]
+
+    others = {f"/{code}": page(status=code) for code in (202, 206)} | {"/204": Reply(status=204)}
+    assert "sitemap.xml" not in project.run({"/": page(*others), **others})
+    assert listed() == ["/"]
+    said = project.run({"/": page(*others, head="<meta name=robots content=noindex>")})
+    assert (listed(), "sitemap.xml lists nothing" in said) == ([], True)
