@@ -60,7 +60,8 @@ def test_sitemap_xml_splits_past_fifty_thousand_and_joins_again(tmp_path):
         ]
         with staging(tmp_path, tmp_path) as files:
             write_sitemap(files, pages, "http://a.test/", public_url)
-            files.install(held=False)
+            with files.installing(False):
+                pass
         return {path.name: ElementTree.parse(path).getroot() for path in tmp_path.iterdir()}
 
     split = write(50_001)
