@@ -1,6 +1,7 @@
 """Tell whether a page is as it was last time, without loading it or without parsing it."""
 
 import hashlib
+import re
 import zlib
 
 from crawlarr.config.models import Site
@@ -12,6 +13,7 @@ from crawlarr.fetch.transport import Response
 from crawlarr.model.records import Cached
 
 _LONGEST_VALIDATOR = 1024
+_CODING_SUFFIX = re.compile(r'-(?:gzip|br)"$')
 
 
 def settings_hash(site: Site) -> str:
@@ -22,6 +24,8 @@ def settings_hash(site: Site) -> str:
     asker: tuple[object, ...] = (site.user_agent, site.auth and site.auth.username, checksum)
     if not site.cookies:
         asker += ("no cookies",)
+    if site.client_cert:
+        asker += (str(site.client_cert),)
     reader = (
         LINKS_VERSION,
         fact_versions(site.read_options.selectors),
@@ -57,11 +61,18 @@ def directives(response: Response) -> str | None:
 
 def conditions(cached: Cached | None) -> dict[str, str]:
     pairs = (
-        (("If-None-Match", cached.etag), ("If-Modified-Since", cached.last_modified))
+        (("If-None-Match", _spellings(cached.etag)), ("If-Modified-Since", cached.last_modified))
         if cached
         else ()
     )
     return {name: value for name, value in pairs if value}
+
+
+def _spellings(etag: str | None) -> str | None:
+    """Apache adds its coding to an ETag, and then knows the ETag only without."""
+    if etag and (plain := _CODING_SUFFIX.sub('"', etag)) != etag:
+        return f"{etag}, {plain}"
+    return etag
 
 
 def body_hash(document: Document) -> bytes:
