@@ -12,6 +12,7 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
 from crawlarr import open_files
+from crawlarr.fetch.handler import TolerantHandler
 
 _MOST_IDLE = 1_024
 
@@ -62,6 +63,8 @@ class Connector(aiohttp.TCPConnector):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._own_loop, self._all_idle = asyncio.get_running_loop(), budget().idle
+        handler: type[ResponseHandler] = TolerantHandler
+        self._factory = partial(handler, loop=self._own_loop)
         self._own_idle: dict[ResponseHandler, asyncio.Transport] = {}
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
