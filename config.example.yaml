@@ -105,6 +105,12 @@ assets: false
 ## false accepts any certificate.
 # verifyTls: true
 
+## A client certificate, as PEM. It is offered where auth would be sent. For example:
+# clientCert: client.pem
+
+## Its key, as PEM, unless clientCert holds that too. For example:
+# clientKey: client.key
+
 ## Follow links from a public site to private addresses.
 # allowPrivateHosts: false
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -272,12 +273,23 @@ class _Loader:
             site = self._with_shared_receivers(site, layer | {"notify": shared["notify"]})
         crawls_here = self._sources.is_worker or not (process and process.broker)
         self._need_extras(layer, extras.missing_for_site(site, crawls_here))
+        self._check_client_certificate(site, layer)
         if 0 < site.delay < 0.001:
             self._warnings.append(
                 f"{self._describe(layer['delay'].origin)}: this is under a millisecond; "
                 f"if seconds were meant, write {site.delay * 1000:g}s"
             )
         return _settled(site)
+
+    def _check_client_certificate(self, site: Site, layer: _Layer) -> None:
+        if site.client_cert:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            try:
+                values.load_client_certificate(context, site.client_cert, site.client_key)
+            except ValueError as error:
+                self._fault(layer["clientCert"].origin, str(error))
+        elif site.client_key:
+            self._fault(layer["clientKey"].origin, "needs clientCert too")
 
     def _with_shared_receivers(self, site: Site, inheriting: _Layer) -> Site:
         """A site's `notify` that names no receiver is laid over the top level's."""

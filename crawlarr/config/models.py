@@ -306,6 +306,20 @@ class Site(Model):
         None, description="Further certificate authorities to trust, as PEM.", examples=["ca.pem"]
     )
     verify_tls: Flag = Field(True, description="false accepts any certificate.")
+    client_cert: Annotated[
+        Path | None, _Read(values.optional(values.readable_file)), _schema(), Trait.PATH
+    ] = Field(
+        None,
+        description="A client certificate, as PEM. It is offered where auth would be sent.",
+        examples=["client.pem"],
+    )
+    client_key: Annotated[
+        Path | None, _Read(values.optional(values.readable_file)), _schema(), Trait.PATH
+    ] = Field(
+        None,
+        description="Its key, as PEM, unless clientCert holds that too.",
+        examples=["client.key"],
+    )
     allow_private_hosts: Flag = Field(
         False, description="Follow links from a public site to private addresses."
     )

@@ -175,7 +175,13 @@ def web_url(value: Any) -> str:
 
 
 def proxy_url(value: Any) -> str:
-    return web_url(value if "://" in text(value) else f"http://{text(value)}")
+    written = text(value) if "://" in text(value) else f"http://{text(value)}"
+    # The password would be cut short there, and its start be taken for the host or the port.
+    if re.search(r"[#/?\\].*@", written.partition("://")[2]):
+        raise ValueError(
+            "in a user or password, write # as %23, @ as %40, / as %2F, ? as %3F and \\ as %5C"
+        )
+    return web_url(written)
 
 
 def redis_url(value: Any) -> str:
@@ -243,6 +249,30 @@ def ca_file(value: Any) -> Path:
     except OSError as error:
         raise ValueError(f"cannot read {value}: {error.strerror}") from None
     return path(value)
+
+
+def readable_file(value: Any) -> Path:
+    try:
+        path(value).open("rb").close()
+    except OSError as error:
+        raise ValueError(f"cannot read {value}: {error.strerror}") from None
+    return path(value)
+
+
+def load_client_certificate(context: ssl.SSLContext, certificate: Path, key: Path | None) -> None:
+    def no_password() -> str:  # or OpenSSL would wait for one at the terminal
+        raise ValueError(f"the key in {key or certificate} has a password; give one without")
+
+    try:
+        context.load_cert_chain(certificate, key, no_password)
+    except ssl.SSLError as error:
+        if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+            raise ValueError("clientKey is not the key of clientCert") from None
+        if error.reason and error.reason.endswith(("TOO_SMALL", "TOO_WEAK")):
+            raise ValueError("clientCert has too weak a key or signature") from None
+        raise ValueError(
+            "clientCert needs a certificate in PEM format, with its key there or in clientKey"
+        ) from None
 
 
 def timezone(value: Any) -> str:

@@ -8,7 +8,16 @@ from crawlarr.model.enums import Problem
 
 STRIKES = 8  # different URLs in a row without an answer
 _SECOND_CHANCE_STRIKES = 4
-_UNANSWERED = (Problem.NETWORK, Problem.NO_SUCH_HOST, Problem.CERTIFICATE)
+_UNANSWERED = (
+    Problem.NETWORK,
+    Problem.NO_SUCH_HOST,
+    Problem.CERTIFICATE,
+    Problem.UNKNOWN_ISSUER,
+    Problem.WRONG_NAME,
+    Problem.CLIENT_CERTIFICATE,
+    Problem.TLS,
+    Problem.PROXY,
+)
 _GATEWAY_ERRORS = frozenset({502, 504, *range(520, 531)})
 _WINDOW = 10  # answers, judged by their median so that a few slow pages do not count
 _SLOW_FACTOR, _SLOW_SECONDS = 4, 0.3

@@ -39,8 +39,8 @@ async def _never_resend(
         return await send(request)
     except aiohttp.ClientConnectorError:
         raise
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
-        raise _DroppedError from None
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _DroppedError from error
 
 
 class HttpTransport:
@@ -49,7 +49,7 @@ class HttpTransport:
     def __init__(self, site: Site, scope: Scope) -> None:
         self._site, self._scope = site, scope
         self._network = Network(site, site.allow_private_hosts)
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
         self._credentials = {
             name: value.get_secret_value()
             for name, value in site.headers.items()
@@ -85,11 +85,12 @@ class HttpTransport:
             headers = CIMultiDict(headers)
             own = headers.get("Authorization")  # a script's token for its API
             headers.update(self._credentials | ({"Authorization": own} if own else {}))
+        with_certificate = bool(self._site.client_cert) and self._scope.may_get_credentials(url)
         started = time.monotonic()
         try:
             async with (
                 asyncio.timeout(self._site.timeout),
-                self._session(proxy is not None).request(
+                self._session(proxy is not None, with_certificate).request(
                     request.method,
                     _exactly(url),
                     data=request.body,
@@ -114,15 +115,16 @@ class HttpTransport:
             )
         return response
 
-    def _session(self, proxied: bool) -> aiohttp.ClientSession:
-        if proxied not in self._sessions:
-            self._sessions[proxied] = aiohttp.ClientSession(
-                connector=self._network.connector(proxied),
+    def _session(self, proxied: bool, with_certificate: bool) -> aiohttp.ClientSession:
+        if (kind := (proxied, with_certificate)) not in self._sessions:
+            self._sessions[kind] = aiohttp.ClientSession(
+                connector=self._network.connector(proxied, with_certificate),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={
                     "User-Agent": self._site.user_agent,
                     "Accept": _ACCEPT,
                     "Accept-Encoding": ACCEPT_ENCODING,
+                    "Cache-Control": "max-age=0",  # as on a reload: caches must ask the site
                 },
                 timeout=aiohttp.ClientTimeout(total=None),
                 auto_decompress=False,
@@ -130,9 +132,9 @@ class HttpTransport:
                 middlewares=(_never_resend,),
                 max_line_size=limits.HEADER_BYTES,
                 max_field_size=limits.HEADER_BYTES,
-                max_headers=limits.HEADER_COUNT,
+                max_headers=2 * limits.HEADER_COUNT,  # the Framer counts them
             )
-        return self._sessions[proxied]
+        return self._sessions[kind]
 
 
 def _is_challenge(response: Response) -> bool:

@@ -18,7 +18,12 @@ class Problem(StrEnum):
     STATUS = "status"  # an error status, and no more to say
     NETWORK = "network"
     NO_SUCH_HOST = "noSuchHost"
-    CERTIFICATE = "certificate"
+    CERTIFICATE = "certificate"  # out of date, or unfit in a way that has no name below
+    UNKNOWN_ISSUER = "unknownIssuer"
+    WRONG_NAME = "wrongName"  # its certificate is another host's
+    CLIENT_CERTIFICATE = "clientCertificate"  # it wants one, or another one
+    TLS = "tls"  # no version or cipher in common
+    PROXY = "proxy"  # which refused the tunnel
     PRIVATE = "private"
     CHALLENGE = "challenge"
     THROTTLED = "throttled"  # it asked for a longer wait than a run makes

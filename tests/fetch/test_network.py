@@ -1,6 +1,7 @@
 """TLS, proxies and what must stay private."""
 
 import asyncio
+import base64
 import ssl
 from datetime import datetime
 
@@ -97,3 +98,29 @@ def test_a_name_is_judged_by_the_address_that_it_resolves_to():
 
     with pytest.raises(PrivateAddressError):
         asyncio.run(resolve())
+
+
+def test_no_proxy_takes_ranges(project, site, serve):
+    inside, outside = serve({"/": page()}, host="127.0.0.2"), serve(host="127.0.0.9")
+    env = {"HTTP_PROXY": site.origin, "NO_PROXY": "a/b, fd00::/8, 127.0.0.0/30"}
+    routes = {"/": page(inside.origin, outside.origin), outside.origin + "/": page()}
+    project.run(routes, matchType=ANYWHERE, env=env)
+    assert (len(project.pages), inside.asked["/"], outside.seen) == (3, 1, [])
+
+
+def test_a_proxys_password_arrives_whole_or_is_refused(project, site):
+    project.configure(baseUrl="http://shop.test/")
+    for password in ("hush@x#y", "12#hush", "12/hush"):
+        project.configure(proxy=site.origin.replace("//", f"//me:{password}@"))
+        said = project.command("check", exit=2)
+        assert ("%23" in said, "hush" in said) == (True, False)
+    project.run({"http://shop.test/": page()}, proxy=site.origin.replace("//", "//me:a@b%23@"))
+    sent = site.last("http://shop.test/").headers["proxy-authorization"]
+    assert base64.b64decode(sent.removeprefix("Basic ")) == b"me:a@b#"
+
+
+def test_caches_must_ask_and_apaches_etag_goes_back_in_both_spellings(project, site):
+    project.run({"/": page(headers={"ETag": 'W/"1-gzip"'})})
+    assert {request.headers["cache-control"] for request in site.seen} == {"max-age=0"}
+    project.run()
+    assert site.last("/").headers["if-none-match"] == 'W/"1-gzip", W/"1"'

@@ -1,0 +1,62 @@
+"""Find where a certificate's issuer is published, and read what is there."""
+
+import warnings
+from contextlib import suppress
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
+from cryptography.x509.oid import AuthorityInformationAccessOID
+
+_MOST_URLS = 3
+_MOST_CERTIFICATES = 8
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    x509.InvalidVersion,
+    x509.DuplicateExtension,
+    x509.ExtensionNotFound,
+    x509.UnsupportedGeneralNameType,
+    UnsupportedAlgorithm,
+)
+
+
+def issuer_urls(chain: list[bytes]) -> list[str]:
+    """Those named on the way up from the first certificate, from where that way ends."""
+    urls: list[str] = []
+    with suppress(*_MALFORMED), warnings.catch_warnings(action="ignore"):
+        unused = [x509.load_der_x509_certificate(each) for each in chain]
+        current: x509.Certificate | None = unused[0]
+        while current:
+            unused.remove(current)
+            urls[:0] = _named_by(current)
+            issuer = current.issuer
+            current = next((each for each in unused if each.subject == issuer), None)
+    return urls[:_MOST_URLS]
+
+
+def _named_by(certificate: x509.Certificate) -> list[str]:
+    with suppress(*_MALFORMED):
+        ways = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
+        return [
+            way.access_location.value
+            for way in ways.value
+            if way.access_method == AuthorityInformationAccessOID.CA_ISSUERS
+            and isinstance(way.access_location, x509.UniformResourceIdentifier)
+            and way.access_location.value.lower().startswith("http:")
+        ]
+    return []
+
+
+def intermediates(published: bytes) -> list[bytes]:
+    """As DER, from DER, PEM or PKCS #7. Roots are left out."""
+    for read in (
+        lambda data: [x509.load_der_x509_certificate(data)],
+        x509.load_pem_x509_certificates,
+        pkcs7.load_der_pkcs7_certificates,
+        pkcs7.load_pem_pkcs7_certificates,
+    ):
+        with suppress(*_MALFORMED), warnings.catch_warnings(action="ignore"):
+            found = [each for each in read(published) if each.subject != each.issuer]
+            return [each.public_bytes(Encoding.DER) for each in found[:_MOST_CERTIFICATES]]
+    return []
