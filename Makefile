@@ -22,7 +22,7 @@ test-deploy: .venv/installed-dev ## The image and compose files under podman, an
 
 REAL_SITES := wordpress wordpress-theme-twentytwentythree mariadb-server php-fpm php-cli php-mysql \
 	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc mediawiki dokuwiki cgit \
-	fcgiwrap git php-sqlite3
+	fcgiwrap git php-sqlite3 apache2 squid
 
 test-real: .venv/installed-dev ## Edits on real sites. Needs Debian 12, and root to install them
 	dpkg -s $(REAL_SITES) >/dev/null 2>&1 || { apt-get update -qq && \
