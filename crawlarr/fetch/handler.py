@@ -1,6 +1,7 @@
 """The end of a connection at which bytes arrive."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from aiohttp.client_proto import ResponseHandler
@@ -14,6 +15,7 @@ class TolerantHandler(ResponseHandler):
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(loop)
         self._framer: Framer | None = None
+        self.on_stray_bytes: Callable[[], None] = lambda: None
 
     def set_response_params(self, **options: Any) -> None:
         self._framer = Framer(has_body=not options.get("skip_payload"))
@@ -42,6 +44,7 @@ class TolerantHandler(ResponseHandler):
             self._hang_up()
 
     def _hang_up(self) -> None:
+        self.on_stray_bytes()
         self.force_close()
         if self.transport:
             self.transport.abort()

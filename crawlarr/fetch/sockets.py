@@ -9,6 +9,7 @@ from typing import Any
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
+from aiohttp.client_reqrep import ConnectionKey
 from aiohttp.connector import Connection
 
 from crawlarr import open_files
@@ -66,11 +67,16 @@ class Connector(aiohttp.TCPConnector):
         handler: type[ResponseHandler] = TolerantHandler
         self._factory = partial(handler, loop=self._own_loop)
         self._own_idle: dict[ResponseHandler, asyncio.Transport] = {}
+        # Their bytes past an answer's end may come so late that they spoil the next answer.
+        self._overrunning: set[ConnectionKey] = set()
 
-    async def connect(self, *arguments: Any, **options: Any) -> Connection:
-        connection = await super().connect(*arguments, **options)
+    async def connect(self, req: aiohttp.ClientRequest, *others: Any, **options: Any) -> Connection:
+        connection = await super().connect(req, *others, **options)
         protocol, transport = connection.protocol, connection.transport
-        if protocol is not None and transport is not None:
+        if isinstance(protocol, TolerantHandler) and transport is not None:
+            protocol.on_stray_bytes = partial(self._overrunning.add, key := req.connection_key)
+            if key in self._overrunning:
+                protocol.force_close()
             self._own_idle.pop(protocol, None)
             self._all_idle.discard(protocol)
             connection.add_callback(partial(self._rest, protocol, transport))

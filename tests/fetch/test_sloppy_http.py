@@ -41,6 +41,19 @@ def test_a_connection_is_reused_only_after_a_tidy_answer(project, site, answer, 
     assert (bodies, len(accepted)) == ([[b"Tea"], [b"Tea"]], connections)
 
 
+def test_bytes_that_come_late_spoil_one_try_and_no_more(project, site):
+    def handle(connection, *_):
+        late = b""
+        while connection.recv(65536):
+            connection.sendall(late + TIDY)
+            late = b"<!-- cached -->"
+
+    site.RequestHandlerClass = handle
+    responses = fetch(project, *[site.origin + "/"] * 5)
+    assert [response.status for response in responses] == [200, None, 200, 200, 200]
+    assert responses[1].may_pass
+
+
 def test_caps_and_headers_hold(project):
     sloppy = OK + b"no colon\r\n"
     routes = {
