@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from crawlarr.fetch.origins import Origins
-from crawlarr.history.scope_edit import ScopeEdit, at_origin_of, is_edited
+from crawlarr.history.scope_edit import ScopeEdit, at_origin_of, is_edited, newly_dropped_ids
 from crawlarr.model.enums import Verdict
 from crawlarr.model.records import SitemapFile, UrlId
 from crawlarr.store import grace
@@ -21,7 +21,11 @@ class KnownPages:
         self._edit, last = None, store.published
         if last and is_edited(store.db, last, store.run):
             self._edit = ScopeEdit(
-                last.scope, self._history.landing(last.id), store.run.scope, landing
+                last.scope,
+                self._history.landing(last.id),
+                store.run.scope,
+                landing,
+                newly_dropped_ids(store.db, last, store.run),
             )
 
     def follow_move(self) -> None:

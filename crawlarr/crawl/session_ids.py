@@ -97,7 +97,7 @@ class SessionIds:
         return True
 
     async def _is_same_without(self, url: str, kind: _Kind) -> bool:
-        cleaner = self._cleaner.with_also(SessionId(*kind, on_trial=True))
+        cleaner = self._cleaner.with_also(SessionId(*kind, any_path=True))
 
         async def own_text(address: str) -> list[str] | None:
             page = await self._downloader.read_on_trial(address, cleaner)

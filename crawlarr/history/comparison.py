@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
-from crawlarr.history.scope_edit import ScopeEdit, is_edited
+from crawlarr.history.scope_edit import ScopeEdit, is_edited, newly_dropped_ids
 from crawlarr.history.upgrade import Upgrade
 from crawlarr.model.enums import LIMITS, Reason, Verdict
 from crawlarr.model.records import UrlId, Version
@@ -36,7 +36,13 @@ class Comparison:
         self.renames: Renames | None = None
         if is_edited(db, before, after):
             landing = self.history.landing
-            self.edit = ScopeEdit(before.scope, landing(before.id), after.scope, landing(after.id))
+            self.edit = ScopeEdit(
+                before.scope,
+                landing(before.id),
+                after.scope,
+                landing(after.id),
+                newly_dropped_ids(db, before, after),
+            )
             if self.edit.move:
                 self.renames = Renames(db, before.id, after.id)
                 self.renames.fill(*self.edit.move)

@@ -7,6 +7,7 @@ from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.runs import Run
+from crawlarr.store.session_ids import StoredSessionIds
 from crawlarr.store.urls import Urls
 from crawlarr.web import urls
 from crawlarr.web.buttons import presses_a_button
@@ -55,9 +56,16 @@ class ScopeEdit:
     """The settings of two runs that differ. Without `keys`, an upgrade changed their effect."""
 
     def __init__(
-        self, old: Mapping[str, Any], old_landing: str, new: Mapping[str, Any], new_landing: str
+        self,
+        old: Mapping[str, Any],
+        old_landing: str,
+        new: Mapping[str, Any],
+        new_landing: str,
+        dropped: urls.Cleaner | None,
     ) -> None:
         self.old, self.new = ScopeSettings(old, old_landing), ScopeSettings(new, new_landing)
+        self._drops_session_ids = dropped is not None
+        self.new.cleaner.session_ids = dropped.session_ids if dropped else ()
         self.keys = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
         self.move = _move(self.old.landing, self.new.landing) if "base_url" in self.keys else None
 
@@ -70,7 +78,8 @@ class ScopeEdit:
         """Then any page may have come or left by the edit, whatever led to it."""
         old, new = self.old.landing, self.new.landing
         has_new_start = self.as_now(old.origin + old.target) != new.origin + new.target
-        return not self.keys.isdisjoint(_LINK_KEYS) or ("base_url" in self.keys and has_new_start)
+        is_respelt = self._drops_session_ids or not self.keys.isdisjoint(_LINK_KEYS)
+        return is_respelt or ("base_url" in self.keys and has_new_start)
 
     def as_now(self, url: str) -> str:
         """A URL of the earlier run, where it is now."""
@@ -85,8 +94,8 @@ class ScopeEdit:
 
 
 def is_edited(db: Database, before: Run, after: Run) -> bool:
-    """By the user, or by an upgrade: release 1.0's `defaultExcludes` left out less."""
-    if before.scope != after.scope:
+    """By the user, or by an upgrade: release 1.0 left out fewer links and session ids."""
+    if before.scope != after.scope or newly_dropped_ids(db, before, after):
         return True
     return (
         before.scope.get("default_excludes", True)
@@ -101,6 +110,16 @@ def at_origin_of(page: urls.Parts, url: str) -> str:
     """Where a URL would be if the site had moved from its origin to this page's."""
     move = _move(urls.split(url), page) if urls.is_web_url(url) else None
     return _moved(url, *move) if move else url
+
+
+def newly_dropped_ids(db: Database, before: Run, after: Run) -> urls.Cleaner | None:
+    """What drops the session ids that release 1.0 left in its URLs, if it left any."""
+    if not Contents(db, Urls(db)).any_without_text(before.id):
+        return None
+    found = StoredSessionIds(db, after.id).all()
+    cleaner = urls.Cleaner(session_ids=tuple(each._replace(any_path=True) for each in found))
+    had_any = any(cleaner.clean(url) != url for _, url, _ in History(db).crawled(before.id))
+    return cleaner if had_any else None
 
 
 def _move(old: urls.Parts, new: urls.Parts) -> Move | None:

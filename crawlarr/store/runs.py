@@ -158,7 +158,7 @@ class Runs:
         for table, kept in (
             ("answers", working),
             ("cookie_redirects", working),
-            ("session_ids", working),
+            ("session_ids", [run.id for run in self.all()]),
             ("sitemaps", comparable),
             ("changing", comparable),
         ):

@@ -1,4 +1,4 @@
-"""The session ids that a run has found, for when it is resumed."""
+"""The session ids that a run has found. A resumed run needs them, and so do comparisons."""
 
 import json
 

@@ -151,13 +151,13 @@ class SessionId(NamedTuple):
     value: str = ""  # the first one seen, which is dropped on any path
     idle_on: tuple[str, ...] = ()  # paths on which any value is; enough of them stand for all
     needed_on: tuple[str, ...] = ()  # paths on which it tells pages apart
-    on_trial: bool = False  # any value is dropped on any path
+    any_path: bool = False  # any value is dropped, unless it is needed
 
     def is_in(self, url: Parts, parameter: str) -> bool:
         name, _, value = parameter.partition("=")
         if (url.host, name, len(value)) != (self.host, self.name, self.length):
             return False
-        is_everywhere = self.on_trial or value == self.value or len(self.idle_on) >= PATHS_FOR_ALL
+        is_everywhere = self.any_path or value == self.value or len(self.idle_on) >= PATHS_FOR_ALL
         return url.path not in self.needed_on and (is_everywhere or url.path in self.idle_on)
 
 
