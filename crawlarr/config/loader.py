@@ -15,8 +15,10 @@ from pydantic import ValidationError
 
 from crawlarr import limits
 from crawlarr.config import extras, receivers, values
+from crawlarr.config.base import Model, Trait
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
-from crawlarr.config.models import Auth, Model, Process, Site, Trait
+from crawlarr.config.groups import Auth
+from crawlarr.config.models import Process, Site
 from crawlarr.errors import UsageError
 from crawlarr.web import urls
 

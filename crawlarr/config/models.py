@@ -1,149 +1,45 @@
 """Every setting, with its default and the description that `init` and `schema` show."""
 
 from datetime import date
-from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     SecretStr,
-    WithJsonSchema,
 )
-from pydantic.alias_generators import to_camel
 
 from crawlarr import __version__
 from crawlarr.config import schedule as schedules
 from crawlarr.config import spellings, values
+from crawlarr.config.base import (
+    AS_DURATION,
+    TEXTS,
+    Connections,
+    Count,
+    Flag,
+    Model,
+    OptionalPath,
+    Patterns,
+    PositiveCount,
+    Read,
+    SecretUrl,
+    Trait,
+    schema_only,
+    schema_or_text,
+)
+from crawlarr.config.groups import FAIL_ON, Auth, Mute, Notify
 from crawlarr.extract.dom import ReadOptions
 from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
-from crawlarr.history.kinds import KINDS, worst_first
 from crawlarr.history.muting import Muting
 from crawlarr.web import urls
 from crawlarr.web.scope import Filters, MatchType
 
-
-class Trait(Enum):
-    """What else is true of a key. A key names its traits in its `Annotated` type."""
-
-    SCOPE = auto()  # it decides which URLs a run meets
-    PATH = auto()  # in a file, it is relative to that file
-    CREDENTIAL = auto()  # it never follows a URL argument to another host
-    SELECTOR = auto()  # in a file, a `#` in it must not become a comment unnoticed
-    LOCAL = auto()  # it concerns only this machine, so workers need not see it
-
-
-_RUN_EVENTS = ("failed", "held", "recovered", "scope")
-_EVENTS = [*_RUN_EVENTS, *KINDS]
-_DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
-_FAIL_ON = ["broken", *KINDS]
 _NOFOLLOW_MODES = ["follow", "skip"]
 _RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
-
-
-def _schema(*kinds: str | dict[str, Any]) -> WithJsonSchema:
-    """One of these kinds, any text, or nothing."""
-    options = [{"type": kind} if isinstance(kind, str) else kind for kind in kinds]
-    return WithJsonSchema({"anyOf": [*options, {"type": "string"}, {"type": "null"}]})
-
-
-def _only(*kinds: dict[str, Any]) -> WithJsonSchema:
-    """One of these `spellings`, or nothing."""
-    return WithJsonSchema({"anyOf": [*kinds, {"type": "null"}]})
-
-
-_Read = BeforeValidator
 _CSS = values.checked_by(compile_css)
-_TEXTS = {"type": "array", "items": {"type": "string"}}
-_AS_DURATION = PlainSerializer(values.show_duration, when_used="json-unless-none")
-
-Flag = Annotated[bool, _Read(values.flag), _only(spellings.FLAG)]
-Count = Annotated[int, _Read(values.count(0)), _only(spellings.count(0))]
-PositiveCount = Annotated[int, _Read(values.count(1)), _only(spellings.count(1))]
-Connections = Annotated[int, _Read(values.count(1, 1000)), _only(spellings.count(1, 1000))]
-Patterns = Annotated[
-    tuple[Annotated[str, _Read(values.pattern)], ...],
-    _Read(values.listed),
-    _only(spellings.PATTERNS),
-]
-SecretUrl = Annotated[SecretStr | None, _Read(values.optional(values.web_url)), _schema()]
-OptionalPath = Annotated[Path | None, _Read(values.optional(values.path)), _schema()]
-
-
-class Model(BaseModel):
-    """A group of settings."""
-
-    model_config = ConfigDict(
-        alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True
-    )
-
-    @classmethod
-    def keys(cls, trait: Trait | None = None) -> list[str]:
-        return [to_camel(name) for name in cls.names(trait)]
-
-    @classmethod
-    def names(cls, trait: Trait | None = None) -> list[str]:
-        fields = cls.model_fields.items()
-        return [name for name, field in fields if trait is None or trait in field.metadata]
-
-    @classmethod
-    def group(cls, key: str) -> "type[Model] | None":
-        """The model of a key that holds further keys."""
-        hint = next((f.annotation for f in cls.model_fields.values() if f.alias == key), None)
-        kinds = (kind for kind in get_args(hint) if isinstance(kind, type))
-        return next((kind for kind in kinds if issubclass(kind, Model)), None)
-
-
-class Auth(Model):
-    """Basic auth."""
-
-    username: Annotated[str, _Read(values.username), _schema("number")]
-    password: Annotated[SecretStr, _schema("number")]
-
-
-class Notify(Model):
-    """Who gets messages, and of what."""
-
-    webhook: SecretUrl = Field(None, description="Gets a JSON POST.")
-    apprise: Annotated[
-        tuple[Annotated[SecretStr, _Read(values.service_url)], ...],
-        _Read(values.listed),
-        _schema(_TEXTS),
-    ] = Field((), description="Apprise URLs. Needs the `apprise` extra.")
-    events: Annotated[
-        tuple[Annotated[str, _Read(values.choice(_EVENTS))], ...],
-        _Read(values.listed),
-        _only(spellings.choices(_EVENTS)),
-    ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
-    after_failures: PositiveCount = Field(
-        1, description="Failed runs in a row before `failed` is sent."
-    )
-    verify_tls: Flag = Field(
-        True, description="false accepts any certificate of a receiver or the heartbeat."
-    )
-
-    @property
-    def has_receivers(self) -> bool:
-        return bool(self.webhook or self.apprise)
-
-
-class Mute(Model):
-    """Which changes to keep quiet about. What it leaves out is not restricted."""
-
-    what: Annotated[
-        tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
-        _Read(values.listed),
-        _only(spellings.choices(_FAIL_ON)),
-    ] = Field((), description="Kinds of change, or broken.")
-    url: Patterns = Field((), description="Patterns as for exclude.")
-    until: Annotated[date | None, _Read(values.optional(values.day)), _schema()] = Field(
-        None, description="The last day on which it applies."
-    )
 
 
 class Site(Model):
@@ -152,13 +48,13 @@ class Site(Model):
     debug: Annotated[Flag, Trait.LOCAL] = Field(
         False, description="Log every request, and every skipped URL."
     )
-    base_url: Annotated[str, _Read(values.web_url), Trait.SCOPE] = Field(
+    base_url: Annotated[str, Read(values.web_url), Trait.SCOPE] = Field(
         description="Where to start. Without a scheme, https://."
     )
     match_type: Annotated[
         MatchType,
-        _Read(values.choice(map(str, MatchType))),
-        _only(spellings.choice(list(MatchType))),
+        Read(values.choice(map(str, MatchType))),
+        schema_only(spellings.choice(list(MatchType))),
         Trait.SCOPE,
     ] = Field(
         MatchType.SAME_BASE,
@@ -172,9 +68,9 @@ class Site(Model):
     )
     delay: Annotated[
         float,
-        _Read(values.duration("ms", zero=True)),
-        _AS_DURATION,
-        _only(spellings.duration(zero=True)),
+        Read(values.duration("ms", zero=True)),
+        AS_DURATION,
+        schema_only(spellings.duration(zero=True)),
     ] = Field(
         0.1,
         description="Least time between the starts of two requests to one host. "
@@ -182,8 +78,8 @@ class Site(Model):
     )
     max_hops: Annotated[
         int | None,
-        _Read(values.optional(values.count(0))),
-        _only(spellings.count(0), spellings.NONE),
+        Read(values.optional(values.count(0))),
+        schema_only(spellings.count(0), spellings.NONE),
         Trait.SCOPE,
     ] = Field(
         None,
@@ -192,8 +88,8 @@ class Site(Model):
     )
     sitemap: Annotated[
         bool | Literal["robots"] | tuple[str, ...],
-        _Read(values.sitemap),
-        _schema("boolean", _TEXTS),
+        Read(values.sitemap),
+        schema_or_text("boolean", TEXTS),
         Trait.SCOPE,
     ] = Field(
         False,
@@ -208,9 +104,9 @@ class Site(Model):
     )
     max_duration: Annotated[
         float | None,
-        _Read(values.optional(values.duration())),
-        _AS_DURATION,
-        _only(spellings.duration(), spellings.NONE),
+        Read(values.optional(values.duration())),
+        AS_DURATION,
+        schema_only(spellings.duration(), spellings.NONE),
     ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
     max_query_variants: Annotated[Count, Trait.SCOPE] = Field(
         5000, description="Most different queries on one path."
@@ -228,9 +124,9 @@ class Site(Model):
     )
     keep_query: Annotated[Flag, Trait.SCOPE] = Field(True, description="false drops every query.")
     ignore_params: Annotated[
-        tuple[Annotated[str, _Read(values.one_line)], ...],
-        _Read(values.listed),
-        _schema(_TEXTS),
+        tuple[Annotated[str, Read(values.one_line)], ...],
+        Read(values.listed),
+        schema_or_text(TEXTS),
         Trait.SCOPE,
     ] = Field(
         (),
@@ -242,14 +138,14 @@ class Site(Model):
     )
     nofollow: Annotated[
         str,
-        _Read(values.choice(_NOFOLLOW_MODES)),
-        _only(spellings.choice(_NOFOLLOW_MODES)),
+        Read(values.choice(_NOFOLLOW_MODES)),
+        schema_only(spellings.choice(_NOFOLLOW_MODES)),
         Trait.SCOPE,
     ] = Field("follow", description="skip leaves out what only nofollow links and pages lead to.")
     render: Annotated[
         str,
-        _Read(values.choice(_RENDER_MODES)),
-        _only(spellings.choice(_RENDER_MODES)),
+        Read(values.choice(_RENDER_MODES)),
+        schema_only(spellings.choice(_RENDER_MODES)),
         Trait.SCOPE,
     ] = Field(
         "never",
@@ -264,28 +160,26 @@ class Site(Model):
     concurrency: Connections = Field(8, description="Requests in flight per host.")
     max_connections: Connections = Field(64, description="Requests in flight over all hosts.")
     timeout: Annotated[
-        float, _Read(values.duration()), _AS_DURATION, _only(spellings.duration())
+        float, Read(values.duration()), AS_DURATION, schema_only(spellings.duration())
     ] = Field(30.0, description="For one whole request.")
-    retries: Annotated[int, _Read(values.count(0, 100)), _only(spellings.count(0, 100))] = Field(
-        2, description="Further tries after a network error, 408, 429 or 5xx."
+    retries: Annotated[int, Read(values.count(0, 100)), schema_only(spellings.count(0, 100))] = (
+        Field(2, description="Further tries after a network error, 408, 429 or 5xx.")
     )
     max_page_size: Annotated[
         int,
-        _Read(values.size),
+        Read(values.size),
         PlainSerializer(values.show_size, when_used="json"),
-        _only(spellings.SIZE),
+        schema_only(spellings.SIZE),
     ] = Field(32 * 1024**2, description="Decoded bytes read of one page.")
-    user_agent: Annotated[str, _Read(values.one_line), Field(min_length=1)] = Field(
+    user_agent: Annotated[str, Read(values.one_line), Field(min_length=1)] = Field(
         f"Crawlarr/{__version__}",
         description="Its first word is the name looked up in robots.txt.",
         examples=["Crawlarr (+https://example.com/contact)"],
     )
     cookies: Flag = Field(True, description="false keeps none of the cookies that a site sets.")
     headers: Annotated[
-        dict[
-            Annotated[str, _Read(values.header_name)], Annotated[SecretStr, _Read(values.one_line)]
-        ],
-        _schema("object"),
+        dict[Annotated[str, Read(values.header_name)], Annotated[SecretStr, Read(values.one_line)]],
+        schema_or_text("object"),
         Trait.CREDENTIAL,
     ] = Field(
         {}, description="Extra headers, for baseUrl's host only.", examples=[{"X-Key": "${KEY}"}]
@@ -295,26 +189,28 @@ class Site(Model):
         description="Basic auth, for baseUrl's host only.",
         examples=[{"username": "crawler", "password": "${PASSWORD}"}],
     )
-    proxy: Annotated[SecretStr | None, _Read(values.optional(values.proxy_url)), _schema()] = Field(
+    proxy: Annotated[
+        SecretStr | None, Read(values.optional(values.proxy_url)), schema_or_text()
+    ] = Field(
         None,
         description="An HTTP proxy. Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.",
         examples=["http://proxy.example.com:3128"],
     )
     ca_file: Annotated[
-        Path | None, _Read(values.optional(values.ca_file)), _schema(), Trait.PATH
+        Path | None, Read(values.optional(values.ca_file)), schema_or_text(), Trait.PATH
     ] = Field(
         None, description="Further certificate authorities to trust, as PEM.", examples=["ca.pem"]
     )
     verify_tls: Flag = Field(True, description="false accepts any certificate.")
     client_cert: Annotated[
-        Path | None, _Read(values.optional(values.readable_file)), _schema(), Trait.PATH
+        Path | None, Read(values.optional(values.readable_file)), schema_or_text(), Trait.PATH
     ] = Field(
         None,
         description="A client certificate, as PEM. It is offered where auth would be sent.",
         examples=["client.pem"],
     )
     client_key: Annotated[
-        Path | None, _Read(values.optional(values.readable_file)), _schema(), Trait.PATH
+        Path | None, Read(values.optional(values.readable_file)), schema_or_text(), Trait.PATH
     ] = Field(
         None,
         description="Its key, as PEM, unless clientCert holds that too.",
@@ -323,33 +219,33 @@ class Site(Model):
     allow_private_hosts: Flag = Field(
         False, description="Follow links from a public site to private addresses."
     )
-    output_dir: Annotated[Path, _Read(values.path), _schema(), Trait.PATH, Trait.LOCAL] = Field(
-        Path("output"), description="Where the results go."
+    output_dir: Annotated[Path, Read(values.path), schema_or_text(), Trait.PATH, Trait.LOCAL] = (
+        Field(Path("output"), description="Where the results go.")
     )
     state_dir: Annotated[OptionalPath, Trait.PATH, Trait.LOCAL] = Field(
         None, description="Where the database goes.", examples=["output/.crawlarr"]
     )
     csv_bom: Flag = Field(True, description="Start CSV files with the UTF-8 mark that Excel needs.")
 
-    schedule: Annotated[str, _Read(schedules.parse), _schema("number"), Trait.LOCAL] = Field(
+    schedule: Annotated[str, Read(schedules.parse), schema_or_text("number"), Trait.LOCAL] = Field(
         "@daily", description="For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h."
     )
     timezone: Annotated[
-        str | None, _Read(values.optional(values.timezone)), _schema(), Trait.LOCAL
+        str | None, Read(values.optional(values.timezone)), schema_or_text(), Trait.LOCAL
     ] = Field(
         None, description="For schedule. By default the system's.", examples=["Europe/Berlin"]
     )
     max_shrink: Annotated[
         float,
-        _Read(values.percentage),
+        Read(values.percentage),
         PlainSerializer(lambda percent: f"{percent:g}%", when_used="json"),
-        _only(spellings.PERCENTAGE),
+        schema_only(spellings.PERCENTAGE),
     ] = Field(30.0, description="Hold back a run that lost more of the live pages. 100% is off.")
     accept_after: Annotated[
         float,
-        _Read(values.duration_or_never),
+        Read(values.duration_or_never),
         PlainSerializer(values.show_duration_or_never, when_used="json"),
-        _only(spellings.duration(zero=True), spellings.NEVER),
+        schema_only(spellings.duration(zero=True), spellings.NEVER),
     ] = Field(
         0.0,
         description="How long held runs must have agreed on a loss before the third, or a later "
@@ -365,22 +261,22 @@ class Site(Model):
 
     incremental: Flag = Field(True, description="Ask whether a page changed before loading it.")
     content_selector: Annotated[
-        str | None, _Read(values.optional(_CSS)), _schema(), Trait.SELECTOR
+        str | None, Read(values.optional(_CSS)), schema_or_text(), Trait.SELECTOR
     ] = Field(
         None,
         description="CSS for a page's own content, where it matches. Usually it is not needed.",
         examples=[".post"],
     )
     ignore_selectors: Annotated[
-        tuple[Annotated[str, _Read(_CSS)], ...],
-        _Read(values.listed),
-        _schema(_TEXTS),
+        tuple[Annotated[str, Read(_CSS)], ...],
+        Read(values.listed),
+        schema_or_text(TEXTS),
         Trait.SELECTOR,
     ] = Field((), description="CSS for what never counts as a change.", examples=[[".weather"]])
     ignore_text: Annotated[
-        tuple[Annotated[str, _Read(values.checked_by(compile_regex))], ...],
-        _Read(values.listed),
-        _schema(_TEXTS),
+        tuple[Annotated[str, Read(values.checked_by(compile_regex))], ...],
+        Read(values.listed),
+        schema_or_text(TEXTS),
         Trait.SELECTOR,
     ] = Field(
         (),
@@ -389,10 +285,10 @@ class Site(Model):
     )
     fields: Annotated[
         dict[
-            Annotated[str, _Read(values.field_name)],
-            Annotated[str, _Read(values.checked_by(compile_field))],
+            Annotated[str, Read(values.field_name)],
+            Annotated[str, Read(values.checked_by(compile_field))],
         ],
-        _schema({"type": "object", "additionalProperties": {"type": "string"}}),
+        schema_or_text({"type": "object", "additionalProperties": {"type": "string"}}),
         Trait.SELECTOR,
     ] = Field(
         {},
@@ -401,7 +297,7 @@ class Site(Model):
         examples=[{"price": ".price", "sku": "meta[name=sku]@content"}],
     )
     mute: Annotated[
-        tuple[Mute, ...], _Read(values.listed, json_schema_input_type=list[Mute] | Mute | None)
+        tuple[Mute, ...], Read(values.listed, json_schema_input_type=list[Mute] | Mute | None)
     ] = Field(
         (),
         description="Changes that stay in the files, but count for no message or failOn.",
@@ -414,9 +310,9 @@ class Site(Model):
     )
     check_external: Flag = Field(False, description="Check each link that leaves the site, once.")
     fail_on: Annotated[
-        tuple[Annotated[str, _Read(values.choice(_FAIL_ON))], ...],
-        _Read(values.listed),
-        _only(spellings.choices(_FAIL_ON)),
+        tuple[Annotated[str, Read(values.choice(FAIL_ON))], ...],
+        Read(values.listed),
+        schema_only(spellings.choices(FAIL_ON)),
     ] = Field(
         (),
         description="Kinds of change, or broken, that make the exit code 3.",
@@ -427,13 +323,15 @@ class Site(Model):
         description="Where to send a digest when something happened.",
         examples=[{"webhook": "https://hooks.example.com/crawlarr"}],
     )
-    public_url: Annotated[str | None, _Read(values.optional(values.web_url)), _schema()] = Field(
-        None,
-        description="Where outputDir is served, so that messages can link to the report.",
-        examples=["https://example.com/crawl/"],
+    public_url: Annotated[str | None, Read(values.optional(values.web_url)), schema_or_text()] = (
+        Field(
+            None,
+            description="Where outputDir is served, so that messages can link to the report.",
+            examples=["https://example.com/crawl/"],
+        )
     )
 
-    name: Annotated[str | None, _Read(values.optional(values.site_name)), _schema()] = Field(
+    name: Annotated[str | None, Read(values.optional(values.site_name)), schema_or_text()] = Field(
         None, description="Names an entry of `sites`, and its output folder."
     )
 
@@ -498,15 +396,21 @@ class Process(Model):
     """The settings that all sites share, which an entry of `sites` cannot set."""
 
     log_format: Annotated[
-        str, _Read(values.choice(_LOG_FORMATS)), _only(spellings.choice(_LOG_FORMATS)), Trait.LOCAL
+        str,
+        Read(values.choice(_LOG_FORMATS)),
+        schema_only(spellings.choice(_LOG_FORMATS)),
+        Trait.LOCAL,
     ] = Field("auto", description="console, json, or auto: console on a terminal.")
     listen: Annotated[
-        str | None, _Read(values.optional(values.listen_address)), _schema("integer"), Trait.LOCAL
+        str | None,
+        Read(values.optional(values.listen_address)),
+        schema_or_text("integer"),
+        Trait.LOCAL,
     ] = Field(
         None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
     )
     broker: Annotated[
-        SecretStr | None, _Read(values.optional(values.redis_url)), _schema(), Trait.LOCAL
+        SecretStr | None, Read(values.optional(values.redis_url)), schema_or_text(), Trait.LOCAL
     ] = Field(
         None,
         description="A Redis through which `crawlarr worker` processes take the sites. "

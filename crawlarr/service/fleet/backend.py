@@ -7,8 +7,9 @@ from pathlib import Path
 
 from redis import RedisError
 
+from crawlarr.config.base import Trait
 from crawlarr.config.loader import Sources
-from crawlarr.config.models import Process, Site, Trait
+from crawlarr.config.models import Process, Site
 from crawlarr.config.values import fold
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError, UsageError
 from crawlarr.run import Control, Outcome, accept_held

@@ -1,0 +1,75 @@
+"""The keys that hold further keys."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import (
+    Field,
+    SecretStr,
+)
+
+from crawlarr.config import spellings, values
+from crawlarr.config.base import (
+    TEXTS,
+    Flag,
+    Model,
+    Patterns,
+    PositiveCount,
+    Read,
+    SecretUrl,
+    schema_only,
+    schema_or_text,
+)
+from crawlarr.history.kinds import KINDS, worst_first
+
+_RUN_EVENTS = ("failed", "held", "recovered", "scope")
+_EVENTS = [*_RUN_EVENTS, *KINDS]
+_DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
+FAIL_ON = ["broken", *KINDS]
+
+
+class Auth(Model):
+    """Basic auth."""
+
+    username: Annotated[str, Read(values.username), schema_or_text("number")]
+    password: Annotated[SecretStr, schema_or_text("number")]
+
+
+class Notify(Model):
+    """Who gets messages, and of what."""
+
+    webhook: SecretUrl = Field(None, description="Gets a JSON POST.")
+    apprise: Annotated[
+        tuple[Annotated[SecretStr, Read(values.service_url)], ...],
+        Read(values.listed),
+        schema_or_text(TEXTS),
+    ] = Field((), description="Apprise URLs. Needs the `apprise` extra.")
+    events: Annotated[
+        tuple[Annotated[str, Read(values.choice(_EVENTS))], ...],
+        Read(values.listed),
+        schema_only(spellings.choices(_EVENTS)),
+    ] = Field(_DEFAULT_EVENTS, description="What is worth a message.")
+    after_failures: PositiveCount = Field(
+        1, description="Failed runs in a row before `failed` is sent."
+    )
+    verify_tls: Flag = Field(
+        True, description="false accepts any certificate of a receiver or the heartbeat."
+    )
+
+    @property
+    def has_receivers(self) -> bool:
+        return bool(self.webhook or self.apprise)
+
+
+class Mute(Model):
+    """Which changes to keep quiet about. What it leaves out is not restricted."""
+
+    what: Annotated[
+        tuple[Annotated[str, Read(values.choice(FAIL_ON))], ...],
+        Read(values.listed),
+        schema_only(spellings.choices(FAIL_ON)),
+    ] = Field((), description="Kinds of change, or broken.")
+    url: Patterns = Field((), description="Patterns as for exclude.")
+    until: Annotated[date | None, Read(values.optional(values.day)), schema_or_text()] = Field(
+        None, description="The last day on which it applies."
+    )
