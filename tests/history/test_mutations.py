@@ -88,6 +88,12 @@ def test_changes_equal_the_mutations_and_incremental_equals_fresh(tmp_path_facto
         for kinds in [[], *nights]:
             model.untouched = list(model.leaves)
             expected = [(kind, model.mutate(kind)) for kind in kinds if model.untouched]
+            # A canonical is followed like a link, and these lead nowhere.
+            expected += [
+                ("newlyBroken", model.pages[url]["head"].rpartition("=")[2].rstrip(">"))
+                for kind, url in expected
+                if kind == "indexing"
+            ]
             if down and dice.random() < 0.5:
                 del model.others[down[-1]]
                 expected.append(("fixed", down.pop()))
