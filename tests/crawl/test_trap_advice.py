@@ -1,5 +1,6 @@
 """Advice on families of URLs that fill a crawl and add nothing to it."""
 
+import calendar
 import html
 import re
 from datetime import date, timedelta
@@ -54,6 +55,34 @@ def test_a_calendar_is_a_trap_unless_a_day_has_text_of_its_own(project, has_even
         routes["/days/2030-01-09"] = page(title="Wednesday", text="A tasting of first flushes.")
     project.run(routes, maxPages=120)
     assert advice(project) == ([] if has_event else ["/days/"])
+
+
+def month_grid(today):
+    return calendar.HTMLCalendar().formatmonth(today.year, today.month)
+
+
+def week(today):
+    end = today + timedelta(6)
+    return f"Week {today:%V}: {today:%b %d} to {end:%d %B %Y}, until {end}. Open from 9 to 17."
+
+
+@pytest.mark.parametrize(
+    ("text", "is_empty"),
+    [
+        (lambda today: f"High {today.toordinal() * 7 % 11 + 15} degrees, low 7 degrees.", False),
+        (lambda today: f"{today.toordinal() % 4 + 1500} visitors.", False),
+        (month_grid, True),
+        (week, True),
+    ],
+)
+def test_numbers_on_a_dated_page_are_content_unless_they_are_dates(project, text, is_empty):
+    def dated(request):
+        today = date.fromisoformat(request.url.removeprefix("/days/"))
+        return Reply(f"<title>{today}</title><main><div>{text(today)}</div></main>")
+
+    days = (f"/days/{date(2030, 1, 1) + timedelta(step * 3)}" for step in range(110))
+    project.run({"/": page(*days, text="Welcome"), "/days/*": dated}, maxPages=60)
+    assert advice(project) == (["/days/"] if is_empty else [])
 
 
 def test_a_long_run_is_advised_early(project, site):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
+from crawlarr.crawl.traps import dates
 from crawlarr.crawl.traps.survey import Entry, Survey
 from crawlarr.extract import facts
 from crawlarr.model.blocks import Zone
@@ -17,12 +18,6 @@ _ORIGINALS_TRIED = 3
 _ALIKE = 3
 _LONG_SERIES = 200
 _WORD = re.compile(r"\d+|[^\W\d_]+")
-# Calendars in other languages are known by their names coming round again.
-_PART_OF_A_DATE = re.compile(
-    r"[12]?\d|3[01]|[12]\d{3}|st|nd|rd|th|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)"
-    r"(?:day)?|(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?"
-)
 
 
 class Worth:
@@ -34,6 +29,7 @@ class Worth:
         self._start = self._pages[0]
         self._blocks: dict[UrlId, frozenset[str]] = {}
         self._wordings: dict[str, Counter[frozenset[str]]] = {}
+        self._usual_figures: dict[str, set[tuple[int, ...]]] = {}
 
     def any_content(self, entries: Iterable[Entry]) -> bool:
         """A URL without an answer counts if pages of its shape have content."""
@@ -122,7 +118,18 @@ class Worth:
             is_form = len(pages) >= _ALIKE and (page.has_date or self._seems_endless(members))
             self._wordings[page.series] = Counter(map(self._wording, _sample(pages) * is_form))
         wordings = self._wordings[page.series]
-        return bool(wordings) and wordings[self._wording(page)] >= _ALIKE
+        if not wordings or wordings[self._wording(page)] < _ALIKE:
+            return False
+        return not (page.has_date and self._has_own_figures(page))
+
+    def _has_own_figures(self, page: Entry) -> bool:
+        """It has numbers that are no date, and that most of its series does not show."""
+        if page.series not in self._usual_figures:
+            kin = _sample([each for each in self._series[page.series] if each.met.text])
+            seen = Counter(row for each in kin for row in dates.figures(self._texts(each)))
+            self._usual_figures[page.series] = {row for row in seen if seen[row] * 2 > len(kin)}
+        unusual = dates.figures(self._texts(page)) - self._usual_figures[page.series]
+        return not all(map(dates.numbers_given_by(unquote(page.target)).issuperset, unusual))
 
     def _seems_endless(self, series: list[Entry]) -> bool:
         """Each leads to the next, and the last is far off or not in sight."""
@@ -139,11 +146,15 @@ class Worth:
         return grouped
 
     def _wording(self, page: Entry) -> frozenset[str]:
-        words = _words(" ".join([page.facts[facts.title], *self._own_blocks(page)]))
+        words = _words(" ".join(self._texts(page)))
         words -= _words(unquote(page.target))
         if page.has_date:
-            return frozenset(word for word in words if not _PART_OF_A_DATE.fullmatch(word))
+            words = {word for word in words if not word.isdecimal()}  # see _has_own_figures
+            return frozenset(word for word in words if not dates.DATE_WORD.fullmatch(word))
         return frozenset(words)
+
+    def _texts(self, page: Entry) -> list[str]:
+        return [page.facts[facts.title], *self._own_blocks(page)]
 
     def _own_blocks(self, page: Entry) -> frozenset[str]:
         if page.id not in self._blocks:
