@@ -20,19 +20,27 @@ _VERBS = (
 _TO_A_LIST = "(?:add[-_]?to|remove[-_]?from)[-_]?(?:cart|basket|wishlist|compare)"
 _PARAMETERS = (
     f"{_TO_A_LIST}|remove_item|undo_item|(?:empty|clear)[-_]cart|_wpnonce|replytocom|sectok|sesc"
-    f"|(?:{_COMMANDS})=(?:{_VERBS}|{_TO_A_LIST})"
+    f"|(?!mode=watch)(?:{_COMMANDS}|edd_action)=(?:{_VERBS}|{_TO_A_LIST})"
     rf"|do(?:\[|%5B)(?:{_VERBS})(?:\]|%5D)"
     "|(?:edit|purge|(?:un)?watch)(?:=(?:1|true|yes|topic|forum)|(?!=))|mark=(?:forums|topics)"
     "|route=(?:checkout|account)(?:/|%2F)(?:cart|wishlist)(?:[/.]|%2F)(?:add|remove)"
+    "|title=Special(?::|%3A)EditPage(?:/|%2F)[^&]*"
 )
 _QUERY = re.compile(rf"(?:^|[&;])(?:{_PARAMETERS})(?:[=&;]|$)", re.IGNORECASE)
+# With nothing to act on, this is a manual's page about the command.
+_LOOKUP = re.compile(
+    "(?:cmd|op)=(?:(?:un)?(?:delete|watch|lock|protect)|remove|rename|revert|rollback|purge|save)",
+    re.IGNORECASE,
+)
 _ENDINGS = (
-    *("logout", "signout", "/cart/add", "/cart/change", "/cart/clear"),
+    *("logout", "signout", "/log-out", "/log_out", "/sign-out", "/sign_out"),
+    *("/cart/add", "/cart/change", "/cart/clear"),
     *("/posting.php", "/newreply.php", "/newthread.php", "/editpost.php"),
     *("/_edit", "/tiki-editpage.php", "/editpage.action"),
 )
 _FOLDERS = re.compile(
     r"/(?:_edit|-/edit|bin/edit|checkout/cart/(?:add|delete)|(?:wishlist/index|product_compare)/add)/"
+    r"|/special(?::|%3a)editpage/"
 )
 
 
@@ -42,5 +50,6 @@ def presses_a_button(target: str) -> bool:
     return (
         path.startswith("/cdn-cgi/")
         or path.removesuffix("/").endswith(_ENDINGS)
-        or bool(_FOLDERS.search(path) or (query and _QUERY.search(query)))
+        or bool(_FOLDERS.search(path))
+        or bool(query and _QUERY.search(query) and not _LOOKUP.fullmatch(query))
     )

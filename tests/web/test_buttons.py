@@ -11,10 +11,14 @@ BUTTONS = """
 /viewtopic.php?t=1&watch=topic /index.php?mark=forums /index.php?action=markasread;sa=all
 /?add_to_wishlist=7 /?add-to-cart=7 /checkout/cart/add/product/7/ /?route=checkout/cart/add
 /cart/change?line=1 /user/logout/ /?action=delete /?replytocom=3 /cdn-cgi/l/email-protection
+/users/sign_out /log-out /?edd_action=add_to_cart&download_id=7 /wiki/Special:EditPage/Tea
+/?cmd=edit&page=Tea /?cmd=edit /forum.php?op=delete&post=7 /ucp.php?mode=logout /user.php?op=logout
+/index.php?title=Special%3AEditPage%2FTea
 """
 PAGES = """
 /docs/edit /editorial /watch?v=1 /?watch=dQw4 /?q=edit /?action=history /?do=editorial /?edition=2
 /?transaction=edit /index.php?action=post /shop/watch /cart /?mode=view /?edit=summer /?purged=1
+/?mode=watch&v=1 /man?cmd=delete /ref?op=delete /blog-out /help/how-to-sign-out /wiki/Special:Log
 """
 
 
