@@ -106,6 +106,22 @@ def is_edited(db: Database, before: Run, after: Run) -> bool:
     )
 
 
+def newly_taken_for_buttons(db: Database, before: Run, after: Run) -> list[str]:
+    """The live pages that `defaultExcludes` now leaves out, by an upgrade or as it was set."""
+    was_on, is_on = (run.scope.get("default_excludes", True) for run in (before, after))
+    if not is_on or (was_on and not Contents(db, Urls(db)).any_without_text(before.id)):
+        return []
+    history = History(db)
+    buttons = {
+        url
+        for _, url, version in history.crawled(before.id)
+        if version.live and presses_a_button(urls.split(url).target)
+    }
+    if buttons:  # the way in is crawled whatever it looks like
+        buttons.difference_update(url for _, url, _ in history.crawled(after.id))
+    return sorted(buttons)
+
+
 def at_origin_of(page: urls.Parts, url: str) -> str:
     """Where a URL would be if the site had moved from its origin to this page's."""
     move = _move(urls.split(url), page) if urls.is_web_url(url) else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from crawlarr.config.models import Site
 from crawlarr.history.kinds import gone, newly_broken
+from crawlarr.history.scope_edit import newly_taken_for_buttons
 from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
 from crawlarr.model.traps import TrapAdvice
@@ -137,5 +138,11 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
                 f'no news, add `ignoreSelectors: ["{selector}"]`.'
             )
     earlier = snapshot.compared_with
+    if earlier and (buttons := newly_taken_for_buttons(snapshot.db, earlier, snapshot.run)):
+        yield (
+            f"defaultExcludes now leaves out {counted(len(buttons), 'live page')} of the last run, "
+            f"such as {buttons[0][:200]}. It is meant for links that act on the site or open an "
+            "editor. To keep ordinary pages that look so, set `defaultExcludes: false`."
+        )
     if earlier and earlier.scope != snapshot.run.scope:
         yield "The scope settings changed. Pages that came or left with them are no change."

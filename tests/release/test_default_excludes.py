@@ -33,3 +33,6 @@ def test_editors_are_not_opened_again_and_are_no_loss(project, site, settings):
     assert [url for _, url in project.changes if "do=edit" in url] == []
     assert (summary["dropped"], "scope" in summary["happened"]) == (0, False)
     assert project.skipped[shop.BASE + EDITORS[0]] == "excluded"
+    [warning] = (each for each in summary["warnings"] if "`defaultExcludes: false`" in each)
+    assert f"40 live pages of the last run, such as {shop.BASE}{EDITORS[0]}." in warning
+    assert "defaultExcludes" not in project.run(**settings)
