@@ -4,6 +4,7 @@ from collections import defaultdict
 from urllib.parse import unquote
 
 from crawlarr import limits
+from crawlarr.fetch.gates import MOVES, Gates
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.transport import REFUSALS
 from crawlarr.model.enums import Problem, Verdict
@@ -19,18 +20,23 @@ class CookieWalls:
 
     def __init__(self, store: Workspace, keyring: Keyring) -> None:
         self._store, self._answers, self._keyring = store, store.answers, keyring
+        self._gates = Gates(store, keyring)
         self._tried_with: dict[UrlId, list[set[tuple[str, str]]]] = defaultdict(list)
 
     def end_round(self, redirects: list[tuple[UrlId, UrlId]], first_round: int) -> set[UrlId]:
         """Those of this level that are worth another request."""
-        news = self._keyring.end_round()
+        news, frontier = self._keyring.end_round(), self._store.frontier
         stopped = {each for redirect in redirects for each in self._sent_round(*redirect)}
-        for url_id, url in self._store.frontier.with_status(REFUSALS, first_round) if news else ():
+        for url_id, url in frontier.with_status(REFUSALS, first_round) if news else ():
             answer = self._answers.get(url_id)
             offer = self._keyring.offer(url, answer.status if answer else None)
             # A redirect that sets a cookie for its target is not itself in want of it.
             own = self._keyring.given_by(url) if answer and answer.target else set()
             if any(cookie.id in news - own for cookie in offer):
+                stopped.add(url_id)
+        for url_id, url in frontier.with_status((200, *MOVES), first_round) if news else ():
+            answer = self._answers.get(url_id)
+            if answer and any(cookie.id in news for cookie in self._gates.key(url, answer)):
                 stopped.add(url_id)
         return stopped
 

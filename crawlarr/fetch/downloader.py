@@ -1,5 +1,6 @@
 """Turn one URL into its Answer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import structlog
@@ -13,7 +14,8 @@ from crawlarr.extract.page import Page, fact_versions, too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
 from crawlarr.fetch.client import Client, is_worth_retrying
-from crawlarr.fetch.cookies import Jar
+from crawlarr.fetch.cookies import Cookie, Jar
+from crawlarr.fetch.gates import Gates
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.reading import PageReader, Reading
@@ -51,9 +53,10 @@ class Downloader:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
         self._cleaner, self._warnings = cleaner, warnings
-        self._keyring = keyring
+        self._keyring, self._gates = keyring, Gates(store, keyring)
         self._hash_of_site = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
+        self._want = Want.HTML_OR_CSS if site.assets else Want.HTML
         self.not_modified = 0
 
     @property
@@ -67,6 +70,7 @@ class Downloader:
             return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
         await self._parsers.wait_for_room()
         earlier = self._store.cache.get(url_id)
+        content = (earlier.content or earlier.file_content) if earlier else None
         is_usable = earlier and earlier.settings_hash == self._settings_hash and not self._fresh
         usable = earlier if is_usable else None
         response, is_unchanged = await self._ask_if_changed(url, usable, retries)
@@ -74,17 +78,40 @@ class Downloader:
             self.not_modified += 1
             answer = _live(response, usable)._replace(status=200)
         elif response.is_success:
-            content = (earlier.content or earlier.file_content) if earlier else None
             answer = await self._read(url_id, response, content, usable)
         elif response.location:
             answer = self._redirect(response)
         else:
             answer = _failure(response)._replace(milliseconds=_milliseconds(response))
+        if key := self._gates.key(url, answer):
+            answer = await self._pass_gate(url_id, url, answer, key, content, retries)
         if self._site.debug and answer.verdict is Verdict.LIVE:
             content = answer.content
             title = self._store.contents.get(content).facts[facts.title] if content else ""
             log.debug("page", url=url, title=title, type=media.label(answer.media_type))
         return answer._replace(cookie=True) if self._keyring.given_by(url) else answer
+
+    async def _pass_gate(
+        self,
+        url_id: UrlId,
+        url: str,
+        gate: Answer,
+        key: list[Cookie],
+        earlier: ContentId | None,
+        retries: int | None,
+    ) -> Answer:
+        """The page behind the gate, or the gate itself if the cookies do not open it."""
+        request = Request(url, self._want, self._site.max_page_size)
+        response = await self._request(request, retries, key=key)
+        if not response.is_success:  # what could not be checked must not count as the gate
+            return _failure(response) if response.may_pass else gate
+        cached = self._store.cache.get(url_id)
+        answer = await self._read(url_id, response, earlier, None)
+        if self._gates.is_passed(url, gate, answer):
+            self._keyring.send_at_once(url, key)
+            return answer
+        self._store.cache.save(url_id, cached or Cached(self._settings_hash))
+        return gate
 
     async def get_if_allowed(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         if refused := await self._origins.refusal(url):
@@ -139,8 +166,7 @@ class Downloader:
     ) -> tuple[Response, bool]:
         """The response, and whether it says that what is stored still holds."""
         conditions = caching.conditions(usable) if self._site.incremental else {}
-        want = Want.HTML_OR_CSS if self._site.assets else Want.HTML
-        request = Request(url, want, self._site.max_page_size, conditions)
+        request = Request(url, self._want, self._site.max_page_size, conditions)
         response = await self._request(request, retries)
         if not (usable and conditions and response.status == 304 and not response.problem):
             return response, False
@@ -150,10 +176,14 @@ class Downloader:
         return response, True
 
     async def _request(
-        self, request: Request, retries: int | None, on_trial: urls.Cleaner | None = None
+        self,
+        request: Request,
+        retries: int | None,
+        on_trial: urls.Cleaner | None = None,
+        key: Sequence[Cookie] = (),
     ) -> Response:
         """When `/a` redirects to `/a?phpsessid=1`, that is followed, and answers for `/a`."""
-        own, cookies = request.url, Jar()
+        own, cookies = request.url, Jar(key)
         clean = (on_trial or self._cleaner).clean
         for _ in range(limits.REDIRECTS + 1):
             response = await self._keyring.get(request, retries, cookies, own)

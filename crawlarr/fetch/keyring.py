@@ -17,6 +17,7 @@ from crawlarr.web import urls
 _GIVERS = 5  # a cookie that more pages set anew is renewed by all, and none of them matters
 _MOST_TRACKED = 200
 _MOST_CHAINS = 10_000
+_MOST_GIFTS = 10_000
 _MOST_KEYS = 8
 _MOST_LEFT_OUT = 20
 _LOGIN = re.compile(r"(?:log|sign)[-_]?[io]n", re.IGNORECASE)
@@ -35,6 +36,8 @@ class Keyring:
         self._of_chain: dict[str, list[Cookie]] = {}  # set by the redirects that lead to a URL
         self._past_wall: dict[str, list[Cookie]] = {}
         self._givers: dict[CookieId, set[str]] = {}
+        self._gifts: dict[str, set[CookieId]] = {}  # what each URL of earlier rounds has set
+        self._new_gifts: dict[str, set[CookieId]] = {}
         self._news: set[tuple[CookieId, str]] = set()
         self._keys: list[_Key] = []
         self._finding_key = asyncio.Lock()
@@ -47,7 +50,12 @@ class Keyring:
         mine = [*self._past_wall.get(page, ()), *(own or ())]
         response = await self._client.get(request, retries, lambda: mine)
         if request.method == "GET" and not response.problem and response.status in REFUSALS:
-            response = await self._get_past(response, request, retries, mine) or response
+            passed = await self._get_past(response, request, retries, mine)
+            if passed and response.may_pass and not passed.may_pass:
+                # The fault may just be over, and then the page must not get a preference.
+                response = await self._client.get(request, 0, lambda: mine)
+                passed = passed if response.may_pass else None
+            response = passed or response
         self._note(page, response)
         return response
 
@@ -62,6 +70,8 @@ class Keyring:
             self._of_chain[target] = list(Jar([*self.of_chain(source), *cookies]))
             if len(self._of_chain) > _MOST_CHAINS:
                 del self._of_chain[next(iter(self._of_chain))]
+        self._gifts.update(sorted(self._new_gifts.items())[: _MOST_GIFTS - len(self._gifts)])
+        self._new_gifts = {}
         news = {cookie_id for cookie_id, _ in self._news}
         self._pending, self._redirects, self._news = {}, [], set()
         return news
@@ -71,7 +81,7 @@ class Keyring:
         return self._of_chain.get(url, [])
 
     def send_at_once(self, url: str, cookies: list[Cookie]) -> None:
-        """For a URL whose own redirects set them, and came back."""
+        """For a URL that is known to need them."""
         self._past_wall[url] = list(Jar([*self._past_wall.get(url, ()), *cookies]))
 
     def offer(self, url: str, status: int | None, sent: Iterable[Cookie] = ()) -> list[Cookie]:
@@ -88,6 +98,16 @@ class Keyring:
         # Or a site that renews a token with every page would get each dead link twice.
         is_futile = status in (404, 410) and all(self._is_token(cookie.id) for cookie in new)
         return [] if is_futile else new
+
+    @property
+    def has_gifts(self) -> bool:
+        return bool(self._gifts)
+
+    def offer_from(self, givers: Iterable[str], url: str) -> list[Cookie]:
+        """The part of the offer that these URLs have set."""
+        given = {each for giver in givers for each in self._gifts.get(giver, ())}
+        offer = self.offer(url, None, self._past_wall.get(url, ())) if given else []
+        return [each for each in offer if each.id in given and not self._is_token(each.id)]
 
     def _is_token(self, cookie_id: CookieId) -> bool:
         return len(self._givers.get(cookie_id, ())) >= _GIVERS and bool(
@@ -146,6 +166,7 @@ class Keyring:
             if self._client.is_on_way_in:
                 self._note_giver(page, cookie)
             return
+        self._new_gifts.setdefault(page, set()).add(cookie.id)
         is_error = (response.status or 0) >= 400
         if is_error and settled:
             return

@@ -14,7 +14,7 @@ from crawlarr.web.dates import http_time
 from crawlarr.web.urls import Parts
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
-REFUSALS = frozenset({302, 303, 307, *range(400, 500)} - {407, 408, 429})  # a cookie may help
+REFUSALS = frozenset({302, 303, 307, *range(400, 501)} - {407, 408, 429})  # a cookie may help
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 

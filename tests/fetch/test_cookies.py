@@ -93,6 +93,35 @@ def test_a_page_gets_the_cookie_that_it_needs_and_no_preference(project, site, c
     assert not any(b"s3cret" in path.read_bytes() for path in files)
 
 
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_a_gate_is_passed_and_a_language_switch_is_none(project, concurrency):
+    def switches(request):
+        is_german = "lang=de" in sent(request)
+        return page("/en", title="Tee") if is_german else page("/de", title="Tea")
+
+    gate = page("/enter", title="Are you 18?")
+    refresh = page(headers={"Refresh": "0; url=/enter"})
+    teas = {
+        "/beside": needs("age=1", gate),
+        "/deep": needs("age=1", gate),
+        "/moved": needs("age=1", redirect("/enter", 301)),
+        "/failing": needs("age=1", status(500)),
+        "/refreshing": needs("age=1", refresh),
+        "/small": switches,
+        "/plain": lambda request: page("/de", title="Tee" if "lang" in sent(request) else "Tea"),
+    }
+    routes = teas | {
+        "/": page("/beside", "/de", "/enter"),
+        "/de": hands("lang=de", "/"),
+        "/enter": hands("age=1", "/shop"),
+        "/shop": needs("age=1", gate, lambda _: page(*teas)),
+    }
+    for _ in range(2):
+        project.run(routes, concurrency=concurrency, retries=0)
+        assert {url for url, title in project.titles.items() if title == "Tea"} == set(teas)
+    assert (project.errors, project.changes) == ({}, [])
+
+
 def test_a_session_that_every_page_renews(project):
     numbers, valid = itertools.count(), []
 
