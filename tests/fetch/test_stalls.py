@@ -21,6 +21,7 @@ from crawlarr.store.database import explaining_errors
 from crawlarr.web.scope import Scope
 
 SHOP = "http://shop.test/"
+NO_FURTHER_FILE = 3  # the standard streams. At 0, the test server's poll() would fail
 
 
 def with_open_files(count):
@@ -44,7 +45,7 @@ def test_running_out_of_files_is_no_answer_of_a_url(project, site, host):
     async def fetch():
         transport, limits = transport_of(project), resource.getrlimit(resource.RLIMIT_NOFILE)
         await transport.fetch(Request(site.origin, Want.NO_BODY))
-        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (NO_FURTHER_FILE, limits[1]))
         try:
             await transport.fetch(Request(f"http://{host}:{site.port}/", Want.NO_BODY))
         finally:
@@ -95,7 +96,7 @@ def test_running_out_of_files_is_not_blamed_on_the_databases_owner(tmp_path):
     path, limits = tmp_path / "crawlarr.db", resource.getrlimit(resource.RLIMIT_NOFILE)
 
     def connect():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (NO_FURTHER_FILE, limits[1]))
         try:
             sqlite3.connect(path)
         finally:
