@@ -1,11 +1,13 @@
 """What release 1.0.0, which read fewer kinds of link, would have found on today's site."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 
 from crawlarr.model.records import ContentId, RunId, UrlId, Version
 from crawlarr.store.contents import Contents
 from crawlarr.store.history import History
+from crawlarr.store.urls import Urls
 
 
 class Upgrade:
@@ -14,11 +16,12 @@ class Upgrade:
     def __init__(
         self,
         contents: Contents,
+        urls: Urls,
         history: History,
         run: RunId,
         old_version: Callable[[UrlId], Version],
     ) -> None:
-        self._contents, self._old_version = contents, old_version
+        self._contents, self._urls, self._old_version = contents, urls, old_version
         self._linked: set[UrlId] = set()
         self._reached = {
             url_id
@@ -44,7 +47,27 @@ class Upgrade:
         earlier = old.content or old.file_content
         if not earlier or self._contents.get(earlier).is_from_format_1:
             found.difference_update(self._contents.newly_read_links(content))
+            if earlier:
+                found.difference_update(self._once_cut_short(found, earlier))
         return found
+
+    def _once_cut_short(self, links: set[UrlId], earlier: ContentId) -> list[UrlId]:
+        """Release 1.0.0 read `/forum?PHPSESSID=…;topic=1` as `/forum`.
+
+        The id is not stored, so this goes by its traces: several queries on a path that the
+        page seemed to link only bare.
+        """
+        before = set(self._contents.links(earlier).linked)
+        queries: dict[str, list[UrlId]] = defaultdict(list)
+        for link in links - before:
+            path, _, query = self._urls.text(link).partition("?")
+            if query:
+                queries[path].append(link)
+        if not queries:
+            return []
+        old = [self._urls.text(link).partition("?") for link in before]
+        bare = {path for path, _, _ in old} - {path for path, _, query in old if query}
+        return [link for path in bare if len(queries[path]) > 1 for link in queries[path]]
 
     def was_in_reach(self, url_id: UrlId) -> bool:
         return url_id in self._reached
