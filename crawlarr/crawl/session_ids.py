@@ -1,16 +1,14 @@
 """Find the query parameters that hold a session id, and take them out of what was read."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
 import structlog
 
-from crawlarr.extract import facts
-from crawlarr.extract.page import Page
-from crawlarr.fetch.downloader import Downloader, UnsureError
-from crawlarr.model.blocks import Zone
+from crawlarr.crawl.session_trial import Outcome, Trial
+from crawlarr.fetch.downloader import Downloader
 from crawlarr.model.records import Cached, UrlId
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
@@ -19,10 +17,13 @@ from crawlarr.web.urls import Cleaner, SessionId
 log = structlog.get_logger()
 
 _USUAL_NAME = r"s|zenid|cftoken|[\w.-]{0,20}(?:sid|sess(?:ion)?(?:[_-]?(?:id|key|token))?)"
-_PARAMETER = re.compile(rf"[?&]({_USUAL_NAME})=({urls.TOKEN})(?=&|$)", re.IGNORECASE | re.ASCII)
+_PARAMETER = re.compile(rf"[?&;]({_USUAL_NAME})=({urls.TOKEN})(?=[&;]|$)", re.IGNORECASE | re.ASCII)
 _IS_RANDOM = re.compile(r"\d|[a-z][A-Z]")
-_FIRST_TRIALS = 3
-_MOST_FAILED_PATHS = 12  # then the parameter is left alone
+_FIRST_TRIALS = 3  # that have an outcome
+_TRIALS_PER_PATH = 2  # one of several pages may be what the path shows by default
+_MOST_UNSURE_PER_PATH = 3
+_MOST_MISSES = 24  # paths; a parameter that passed on none is then left alone
+_MOST_REREADS = 5  # a page may link to new paths each time it is read
 _MOST_VALUES = 10_000
 
 _Kind = tuple[str, str, int]  # host, name, and the length of the value
@@ -37,7 +38,8 @@ class SessionIds:
         cleaner.session_ids = tuple(self._known.values())
         self._first_link: dict[tuple[_Kind, str], str] = {}
         self._failed_paths: dict[_Kind, set[str]] = defaultdict(set)
-        self._tried: set[str] = set()
+        self._unsure: dict[_Kind, Counter[str]] = defaultdict(Counter)
+        self._rereads: Counter[UrlId] = Counter()
 
     async def learn(self, round_: int) -> bool:
         """True if the walk must begin again, since URLs have lost a parameter."""
@@ -65,53 +67,47 @@ class SessionIds:
         return suspects
 
     async def _try(self, kind: _Kind, suspects: dict[str, str]) -> bool:
-        known, failed = self._known.get(kind), self._failed_paths[kind]
+        known, failed, unsure = self._known.get(kind), self._failed_paths[kind], self._unsure[kind]
+        settled = known.idle_on | known.needed_on if known else frozenset()
+        trial = Trial(self._downloader, self._cleaner, known or SessionId(*kind))
         passed: dict[str, str] = {}
-        most = urls.PATHS_FOR_ALL if known else _FIRST_TRIALS
-        for url in _paths_first(url for url in suspects if url not in self._tried):
-            if (path := urls.split(url).path) in failed or (known and path in passed):
-                continue
-            if not most or len(failed) >= _MOST_FAILED_PATHS:
+        outcomes: Counter[str] = Counter()
+        for url in _paths_first(suspects):
+            if not known and (
+                outcomes.total() >= _FIRST_TRIALS or len(failed) + len(unsure) >= _MOST_MISSES
+            ):
                 break
-            most -= 1
-            self._tried.add(url)
-            try:
-                if await self._is_same_without(url, kind):
-                    passed[path] = suspects[url]
-                else:
-                    failed.add(path)
-                    passed.pop(path, None)
-            except UnsureError:
+            path = urls.split(url).path
+            if path in failed or path in settled or unsure[path] >= _MOST_UNSURE_PER_PATH:
                 continue
+            if known and outcomes[path] >= _TRIALS_PER_PATH:
+                continue
+            source = self._store.frontier.found_on(self._store.urls.id(url))
+            if source and self._rereads[source] >= _MOST_REREADS:
+                continue
+            outcome = await trial.of(url, self._store.urls.text(source) if source else None)
+            if outcome is Outcome.UNSURE:
+                unsure[path] += 1
+                continue
+            outcomes[path] += 1
+            if outcome is Outcome.IDLE:
+                passed[path] = suspects[url]
+            else:
+                failed.add(path)
+                passed.pop(path, None)
         if not passed:
             return False
         if not known:
             log.info(f"`{kind[1]}` in the URLs of {kind[0]} is a session id, and is dropped")
+            unsure.clear()  # the paths that passed may now vouch for these
         self._known[kind] = learnt = SessionId(
             *kind,
             value=(known and known.value) or next(iter(passed.values())),
-            idle_on=tuple(sorted({*passed, *(known.idle_on if known else ())})),
-            needed_on=tuple(sorted({*failed, *(known.needed_on if known else ())})),
+            idle_on=frozenset({*passed, *(known.idle_on if known else ())}),
+            needed_on=frozenset({*failed, *(known.needed_on if known else ())}),
         )
         self._store.session_ids.save(learnt)
         return True
-
-    async def _is_same_without(self, url: str, kind: _Kind) -> bool:
-        cleaner = self._cleaner.with_also(SessionId(*kind, any_path=True))
-
-        async def own_text(address: str) -> list[str] | None:
-            page = await self._downloader.read_on_trial(address, cleaner)
-            return page and _own_text(page, address, cleaner)
-
-        if not (first := await own_text(url)):
-            raise UnsureError
-        without = await own_text(cleaner.clean(url))
-        if first == without or not without or len(first) != len(without):
-            return first == without
-        # A clock or a counter differs between any two requests.
-        again = await own_text(url) or []
-        steady = [a == b for a, b, c in zip(first, without, again, strict=False) if a == c]
-        return len(again) == len(first) and len(steady) * 2 > len(first) and all(steady)
 
     def _forget_what_has_them(self) -> None:
         """Pages are then read again, which mends their canonicals and link texts too."""
@@ -124,6 +120,7 @@ class SessionIds:
         for url_id, content, target in store.answers.leading_on():
             links: Iterable[UrlId] = chain(*store.contents.links(content)) if content else ()
             if target in cleaned or not cleaned.keys().isdisjoint(links):
+                self._rereads[url_id] += 1
                 store.answers.forget(url_id)
                 last = store.published_version(url_id)
                 store.cache.save(url_id, Cached("", content=last.content if last else None))
@@ -141,12 +138,3 @@ def _paths_first(suspects: Iterable[str]) -> list[str]:
     ordered = sorted(suspects)
     firsts = {urls.split(url).path: url for url in reversed(ordered)}
     return list(dict.fromkeys([*sorted(firsts.values()), *ordered]))
-
-
-def _own_text(page: Page, url: str, cleaner: Cleaner) -> list[str]:
-    """Its title and words, or else its links. A script shell has nothing to tell it by."""
-    if page.facts[facts.shell]:
-        return []
-    blocks = [each.text for each in page.text.blocks(url) if each.zone is Zone.OWN and each.text]
-    links = {cleaner.clean(link) for link in page.links} - {cleaner.clean(url)}
-    return [page.facts[facts.title], *(" ".join(blocks).split() or sorted(links))]

@@ -30,10 +30,6 @@ from crawlarr.web.dates import http_time
 log = structlog.get_logger()
 
 
-class UnsureError(Exception):
-    """An answer proves nothing either way."""
-
-
 class Downloader:
     """Requests a URL and reads the response. A page's content is stored; its answer is not."""
 
@@ -133,22 +129,25 @@ class Downloader:
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
         response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)
-        return await self._whole_page(response)
+        return await self._whole_page(response, self._cleaner.session_ids)
 
-    async def read_on_trial(self, url: str, cleaner: urls.Cleaner) -> Page | None:
-        """The same, as if this cleaner were the crawl's. Raises UnsureError on a passing fault."""
-        if await self._origins.refusal(url):
-            return None
+    async def ask_on_trial(self, url: str, cleaner: urls.Cleaner) -> tuple[Response, Page | None]:
+        """Redirects that this cleaner sees no difference in are followed. No id is dropped."""
+        if refused := await self._origins.refusal(url):
+            return refused, None
         request = Request(url, Want.HTML, self._site.max_page_size)
-        if (response := await self._request(request, None, cleaner)).may_pass:
-            raise UnsureError
-        return await self._whole_page(response)
+        response = await self._request(request, None, cleaner)
+        return response, await self._whole_page(response, session_ids=())
 
-    async def _whole_page(self, response: Response) -> Page | None:
+    async def _whole_page(
+        self, response: Response, session_ids: tuple[urls.SessionId, ...]
+    ) -> Page | None:
         if not response.is_success or response.media_type not in media.HTML_TYPES:
             return None
         try:
-            document = _document(response, self._cleaner)._replace(with_selectors=True)
+            document = _document(response, self._cleaner)._replace(
+                with_selectors=True, session_ids=session_ids
+            )
             reading = await self._reader.read(response, document)
         except UnreadablePageError:
             return None

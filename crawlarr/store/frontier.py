@@ -160,6 +160,11 @@ class Frontier:
             f" WHERE round = {round_} AND reason IS NULL AND instr(u.url, '?') ORDER BY +u.url"
         )
 
+    def found_on(self, url_id: UrlId) -> UrlId | None:
+        """The URL by which the walk came to this one."""
+        sql = "SELECT found_on FROM frontier WHERE url_id = ?"
+        return next(iter(self._db.column(sql, (url_id,))), None)
+
     def with_status(self, statuses: Iterable[int], first_round: int) -> list[tuple[UrlId, str]]:
         listed = ", ".join(map(str, statuses))
         condition = f"f.round >= {first_round} AND f.reason IS NULL AND a.status IN ({listed})"

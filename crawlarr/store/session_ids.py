@@ -16,13 +16,13 @@ class StoredSessionIds:
     def all(self) -> list[SessionId]:
         sql = "SELECT host, name, length, paths FROM session_ids WHERE run = ?"
         return [
-            SessionId(host, name, length, idle_on=tuple(idle), needed_on=tuple(needed))
+            SessionId(host, name, length, idle_on=frozenset(idle), needed_on=frozenset(needed))
             for host, name, length, paths in self._db.execute(sql, (self._run,))
             for idle, needed in [json.loads(paths)]
         ]
 
     def save(self, found: SessionId) -> None:
-        paths = json.dumps([found.idle_on, found.needed_on])
+        paths = json.dumps([sorted(found.idle_on), sorted(found.needed_on)])
         self._db.execute(
             "INSERT OR REPLACE INTO session_ids VALUES (?, ?, ?, ?, ?)",
             (self._run, found.host, found.name, found.length, paths),

@@ -3,6 +3,7 @@
 import re
 from copy import copy
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -13,9 +14,8 @@ from crawlarr.web.patterns import Wildcard, comparable
 
 WEB_SCHEMES = ("http://", "https://")
 CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
-BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid", "phpsessid", "jsessionid")
+BUILT_IN_IGNORED = ("utm_*", "gclid", "fbclid", "msclkid")
 TOKEN = r"[\w,.%+/=-]{16,256}"  # what a session id can look like
-PATHS_FOR_ALL = 10
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*):")
 _SEGMENTS = r"(?:[\w~-][\w.~-]*+/?)++"
@@ -24,6 +24,9 @@ _ROOTED_PATH = re.compile(f"/{_SEGMENTS}", re.ASCII)
 _USERINFO = re.compile(r"^((?:[A-Za-z]+:)?[/\\]*+)[^/?#]*@")
 _PATH_SESSION = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _ASP_NET_SESSION = re.compile(r"/\((?=(?:[AFX]\([\w-]+\))*S\()(?:[AFSX]\([\w-]+\))+\)(?:/|$)")
+_SESSION_NAMES = ("phpsessid", "jsessionid")
+_COLDFUSION_PAIR = ("cfid", "cftoken")  # one of them alone could be anything
+_QUERY_SEPARATOR = re.compile("[&;]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PRINTABLE = bytes(range(0x21, 0x7F)).replace(b"#", b"")
 _BREAKS = str.maketrans("", "", "\t\n\r")
@@ -149,15 +152,15 @@ class SessionId(NamedTuple):
     name: str
     length: int  # of its values
     value: str = ""  # the first one seen, which is dropped on any path
-    idle_on: tuple[str, ...] = ()  # paths on which any value is; enough of them stand for all
-    needed_on: tuple[str, ...] = ()  # paths on which it tells pages apart
+    idle_on: frozenset[str] = frozenset()  # paths on which any value is
+    needed_on: frozenset[str] = frozenset()  # paths on which it tells pages apart
     any_path: bool = False  # any value is dropped, unless it is needed
 
     def is_in(self, url: Parts, parameter: str) -> bool:
         name, _, value = parameter.partition("=")
         if (url.host, name, len(value)) != (self.host, self.name, self.length):
             return False
-        is_everywhere = self.any_path or value == self.value or len(self.idle_on) >= PATHS_FOR_ALL
+        is_everywhere = self.any_path or value == self.value
         return url.path not in self.needed_on and (is_everywhere or url.path in self.idle_on)
 
 
@@ -192,17 +195,39 @@ class Cleaner:
         if not mark or not self._keep_query:
             return path
         given = query.split("&")
-        kept = [parameter for parameter in given if not self._is_ignored(parameter)]
-        for session_id in self.session_ids:
-            kept = [each for each in kept if not session_id.is_in(split(path), each)]
+        kept = self._without_sessions(path, given)
+        kept = [parameter for parameter in kept if not self._is_ignored(parameter)]
         if len(kept) < len(given) and not any(kept):
             return path
         return f"{path}?{'&'.join(kept)}"
 
+    def _without_sessions(self, path: str, parameters: list[str]) -> list[str]:
+        """A session id ends at `;` too, which some forums put between parameters."""
+        query = "&".join(parameters).lower()
+        if not (self.session_ids or "sessi" in query or "cftoken" in query):
+            return parameters
+        has_pair = set(map(_name, _QUERY_SEPARATOR.split(query))).issuperset(_COLDFUSION_PAIR)
+        names = _SESSION_NAMES + _COLDFUSION_PAIR if has_pair else _SESSION_NAMES
+        url = split(path)
+
+        def is_session(piece: str) -> bool:
+            return _name(piece) in names or any(each.is_in(url, piece) for each in self.session_ids)
+
+        rests = (list(filterfalse(is_session, each.split(";"))) for each in parameters)
+        return [
+            ";".join(rest)
+            for parameter, rest in zip(parameters, rests, strict=True)
+            if any(rest) or ";".join(rest) == parameter
+        ]
+
     def _is_ignored(self, parameter: str) -> bool:
-        name = parameter.partition("=")[0].lower().replace("%5b", "[").replace("%5d", "]")
+        name = _name(parameter).replace("%5b", "[").replace("%5d", "]")
         name = comparable(name)
         return any(wildcard.matches(name) for wildcard in self._ignored)
+
+
+def _name(parameter: str) -> str:
+    return parameter.partition("=")[0].lower()
 
 
 def looks_endless(url: str, path: str) -> bool:

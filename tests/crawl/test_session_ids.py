@@ -3,7 +3,7 @@ import re
 import secrets
 
 import pytest
-from loopback import page, redirect, urlset
+from loopback import Reply, page, redirect, status, urlset
 from project import eventually
 
 from crawlarr.web.urls import Cleaner
@@ -70,6 +70,73 @@ def test_a_value_that_tells_pages_apart_stays_though_links_share_it(project):
     story = lambda request: page(text=request.url.partition("&")[0])  # noqa: E731
     project.run({"/": page(*links), "/story*": story})
     assert project.pages == ["/", *links]
+
+
+@pytest.mark.parametrize("per_request", [False, True])
+def test_files_redirects_and_errors_lose_the_id_too(project, per_request):
+    def run():
+        value = secrets.token_hex(16)
+
+        def linking(*links):
+            sid = secrets.token_hex(16) if per_request else value
+            return page(*(f"{link}&sid={sid}" for link in links), text="Hello.")
+
+        pdf = Reply("%PDF", type="application/pdf")
+        project.run(
+            {
+                "/": lambda _: linking("/a?id=1", "/b?id=1", "/c?id=1", "/t?t=1", "/ucp?mode=in"),
+                **dict.fromkeys(["/a*", "/b*", "/c*", "/deep*"], pdf),
+                "/t*": lambda _: linking("/deep?id=2", "/members?m=1", "/gone?g=1"),
+                "/ucp*": lambda _: redirect(f"/t?t=1&sid={secrets.token_hex(16)}", 302),
+                "/members*": status(403),
+            }
+        )
+
+    run()
+    assert {"/a?id=1", "/deep?id=2", "/t?t=1"} <= set(project.links)
+    assert [url for url in project.pages if "sid=" in url] == []
+    first = project.main_files()
+    run()
+    assert (project.changes, project.main_files()) == ([], first)
+
+
+def test_many_paths_that_pass_do_not_vouch_for_another(project):
+    paths = [f"/p{n:02}" for n in range(14)]
+    named = [f"{path}?sid={digit * 31}a" for path in ("/file", "/go", "/story") for digit in "12"]
+
+    def home(_):
+        value = secrets.token_hex(16)
+        return page("/hub", *(f"{path}?sid={value}" for path in paths))
+
+    project.run(
+        {
+            "/": home,
+            "/p*": page(text="A product"),
+            "/hub": page(*named),
+            "/file*": Reply("%PDF", type="application/pdf"),
+            "/go*": redirect("/hub", 302),
+            # The first story is also what the bare path shows.
+            "/story*": lambda request: page(text="Two" if "2" in request.url else "One"),
+        }
+    )
+    assert set(project.column("Status", "pages.csv")) == {"/", "/hub", *paths, *named}
+
+
+def test_a_page_with_new_paths_at_each_reading_is_not_read_for_ever(project, site):
+    def home(_):
+        value = secrets.token_hex(16)
+        return page(*(f"/p{secrets.token_hex(4)}?sid={value}" for _ in range(2)))
+
+    project.run({"/": home, "/p*": page(text="A product")})
+    assert (len(project.pages), site.asked["/"]) == (3, 6)
+
+
+@pytest.mark.parametrize("name", ["PHPSESSID", "sid"])
+def test_parameters_after_a_semicolon_stay(project, name):
+    value = secrets.token_hex(16)
+    links = [f"/forum?{name}={value};topic={n}" for n in (1, 2)]
+    project.run({"/": page(*links), "/forum*": lambda request: page(text=request.url[-7:])})
+    assert project.pages == ["/", "/forum?topic=1", "/forum?topic=2"]
 
 
 def test_ids_that_redirects_and_sitemaps_add(project, site):

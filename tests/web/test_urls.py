@@ -50,6 +50,13 @@ def test_a_query_is_written_in_the_pages_charset_and_a_path_in_utf8(codec, query
         ("/?x=utm_a&gclid2=1", "/?x=utm_a&gclid2=1"),
         ("/a;JSESSIONID=1.node;v=2/b", "/a;v=2/b"),
         ("/a/..;jsessionid=1", "/"),
+        ("/?PHPSESSID=1;topic=7;all&b", "/?topic=7;all&b"),
+        ("/?topic=7;phpsessid=1", "/?topic=7"),
+        ("/?PHPSESSID=1;", "/"),
+        ("/?PHPSESSID=1;utm_a=1", "/"),
+        ("/?utm_term=a;b=c&d=;&&jsessionid=1", "/?d=;&"),
+        ("/?i=1&CFID=71&CFTOKEN=81234567", "/?i=1"),
+        ("/?cfid=71", "/?cfid=71"),
         ("/?f%5B0%5D=1&f[1]=2&g=3", "/?g=3"),
     ],
 )
