@@ -1,15 +1,12 @@
 """The findings of a site audit, for the report. Each gives its total, and its first rows."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.model.enums import Verdict
 from crawlarr.query.snapshot import Snapshot
-from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
-from crawlarr.store.runs import Runs
+from crawlarr.query.sql import fact, url_of
 
 ROWS = 200
 _EXAMPLES = 5
@@ -98,33 +95,3 @@ class Audit:
             steps.append(row[:2])
             url = None if steps[-1] in steps[:-1] else row[2]
         return steps
-
-    def distributions(self) -> tuple[Counter[int | None], Counter[str], Counter[int | None]]:
-        """URLs by status, and live pages by media type and by click depth."""
-        statuses: Counter[int | None] = Counter()
-        types: Counter[str] = Counter()
-        depths: Counter[int | None] = Counter()
-        for status, listed, media_type, clicks, count in self._db.execute(
-            "SELECT status, listed, media_type, clicks, count(*) FROM state WHERE reason IS NULL"
-            " GROUP BY 1, 2, 3, 4"
-        ):
-            statuses[status] += count
-            if listed:
-                types[media_type] += count
-                depths[clicks] += count
-        return statuses, types, depths
-
-    def earlier_runs(self) -> list[tuple[str, int]]:
-        """When each published run began, and its pages."""
-        summaries = (run.summary for run in Runs(self._db).all_published())
-        return [(summary.started_at, summary.counts.pages) for summary in summaries]
-
-    def table(
-        self, most: int
-    ) -> Iterator[tuple[str, int | None, str, str | None, int | None, int]]:
-        return self._db.execute(
-            f"SELECT u.url, status, coalesce({_TITLE}, error, ''),"
-            f" CASE WHEN listed THEN media_type END, clicks, inlinks FROM {IN_URL_ORDER}"
-            " WHERE reason IS NULL ORDER BY u.url LIMIT ?",
-            (most,),
-        )

@@ -6,85 +6,53 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
-from importlib import resources
 from itertools import islice
 
-import jinja2
 from markupsafe import Markup
 
 from crawlarr.config.models import Site
 from crawlarr.history import kinds
-from crawlarr.history.text import words
 from crawlarr.model.enums import RunState, Verdict
 from crawlarr.model.summary import Summary
+from crawlarr.query import overview
 from crawlarr.query.audit import ROWS, Audit
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.snapshot import Snapshot
 from crawlarr.reports.status import overdue_at
-from crawlarr.text import counted, iso
+from crawlarr.reports.templating import asset, environment, short_url
+from crawlarr.text import counted
 from crawlarr.web import media, urls
 
 TABLE_ROWS = 200_000  # more would make the file slow to open
-_BARS, _FOLDED_ROWS = 12, 20
+_BARS, _FOLDED_ROWS = 12, 100
+_SCRIPTS = ("report.js", "backlinks.js", "table.js", "tree.js", "freshness.js")
 _COUNTED_ANYWAY = (kinds.gone.id, kinds.newly_broken.id, kinds.unverified.id)
 
 
-def _asset(name: str) -> str:
-    return (resources.files(__package__) / "html" / name).read_text("utf-8")
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # it is used once, and optimizing takes longer than that
-    )
-    environment.filters |= {"number": "{:,}".format, "counted": counted, "iso": iso}
-    environment.filters["quoted"] = json.dumps
-    environment.globals |= {"Verdict": Verdict, "marked": words.marked}
-    environment.tests["web_url"] = urls.is_web_url
-    return environment.from_string(_asset("report.html.j2"))
-
-
 def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[str]:
-    audit, origin = Audit(snapshot), urls.split(snapshot.landing()).origin
-    statuses, types, depths = audit.distributions()
-    labels: Counter[str] = Counter()
-    for media_type, count in types.items():
-        labels[media.label(media_type)] += count
+    origin = urls.split(snapshot.landing()).origin
     finished = datetime.fromisoformat(summary.finished_at).timestamp()
-    script = _asset("report.js") + _asset("freshness.js")
-    return _template().generate(
+    script = "".join(map(asset, _SCRIPTS))
+    template = environment().get_template("report.html.j2")
+    return template.generate(
         site=site,
         summary=summary,
         origin=origin,
+        compared_with=snapshot.compared_with,
         overdue_at=overdue_at(site, finished, summary.seconds),
-        audit=audit,
+        audit=Audit(snapshot),
+        Verdict=Verdict,
         verdict=_verdict(summary, snapshot.count_unmuted_broken_links()),
         changes=[
             (kind, summary.changes[kind.id], _folds(snapshot, kind.id))
             for kind in kinds.worst_first()
             if kind.id in summary.changes
         ],
-        runs=[*audit.earlier_runs(), (summary.started_at, summary.counts.pages)][-60:],
-        statuses=_bars(
-            [
-                (str(s or "no answer"), statuses[s])
-                for s in sorted(statuses, key=lambda s: s or 1000)
-            ]
-        ),
-        types=_bars(labels.most_common()),
-        depths=_bars(
-            [("orphan", depths[None])] * (None in depths)
-            + [(str(depth), depths[depth]) for depth in sorted(d for d in depths if d is not None)]
-        ),
-        table=_table(audit, origin),
+        runs=[*overview.pages_over_runs(snapshot), (summary.started_at, summary.counts.pages)],
+        charts=_charts(overview.distributions(snapshot)),
+        table=_json_items(_cells(row, origin) for row in overview.table(snapshot, TABLE_ROWS)),
         table_rows=TABLE_ROWS,
-        style=Markup(_asset("report.css")),
+        style=Markup(asset("base.css") + asset("report.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -122,26 +90,52 @@ def _verdict(summary: Summary, broken_links: int) -> tuple[str, str]:
     return "good", "All is well"
 
 
+def _charts(found: overview.Distributions) -> dict[str, list[tuple[str, int]]]:
+    statuses = [
+        (f"{own} → {final}" if final else str(own or "no answer"), count)
+        for (own, final), count in found.statuses.items()
+    ]
+    types: Counter[str] = Counter()
+    for media_type, count in found.media_types.items():
+        types[media.label(media_type)] += count
+    depths = found.click_depths
+    return {
+        "URLs by status": _bars(sorted(statuses)),
+        "Pages by type": _bars(types.most_common()),
+        "Pages by clicks from the start": _bars(
+            [("orphan", depths[None])] * (None in depths)
+            + [(str(depth), depths[depth]) for depth in sorted(d for d in depths if d is not None)]
+        ),
+    }
+
+
 def _bars(bars: list[tuple[str, int]]) -> list[tuple[str, int]]:
     if len(bars) <= _BARS:
         return bars
     return [*bars[: _BARS - 1], ("the rest", sum(count for _, count in bars[_BARS - 1 :]))]
 
 
-def _table(audit: Audit, origin: str) -> Iterator[Markup]:
-    """The rows as JSON, in pieces. Without a `<`, no text can end the script element."""
-    rows, own = audit.table(TABLE_ROWS), origin + "/"
+def _cells(row: overview.TableRow, origin: str) -> tuple[object, ...]:
+    """In the order in which report.js reads them."""
+    cells = (
+        short_url(row.url, origin),
+        row.status,
+        row.note,
+        "" if row.media_type is None else media.label(row.media_type),
+        row.clicks,
+        row.inlinks,
+        row.size,
+        row.milliseconds,
+    )
+    if row.final_url:
+        return (*cells, row.ends, row.final_status, short_url(row.final_url, origin))
+    return cells if row.ends == Verdict.LIVE else (*cells, row.ends)
+
+
+def _json_items(items: Iterator[object]) -> Iterator[Markup]:
+    """The inside of a JSON array, in pieces. Without a `<`, no text can end the script element."""
     comma = ""
-    while batch := [
-        (
-            url[len(origin) :] if url.startswith(own) else url,
-            status,
-            title,
-            "" if kind is None else media.label(kind),
-            *rest,
-        )
-        for url, status, title, kind, *rest in islice(rows, 1000)
-    ]:
+    while batch := list(islice(items, 1000)):
         text = json.dumps(batch, ensure_ascii=False, separators=(",", ":"))
         yield Markup(comma + text[1:-1].replace("<", "\\u003c"))
         comma = ","

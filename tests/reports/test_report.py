@@ -29,7 +29,19 @@ def browser():
 
 
 @pytest.fixture
-def report(project, browser):
+def tab(browser):
+    """As small as a phone. No script may fail or be refused, and a report may load nothing."""
+    tab = browser.new_page(viewport={"width": 360, "height": 700})
+    trouble = []
+    tab.on("pageerror", trouble.append)
+    tab.on("console", lambda message: "favicon" in str(message.location) or trouble.append(message))
+    tab.on("request", lambda asked: asked.is_navigation_request() or trouble.append(asked.url))
+    yield tab
+    assert trouble == []
+
+
+@pytest.fixture
+def report(project, tab):
     docs = [f"/docs/{n:02}" for n in range(60)]
     routes = {
         "/": page("/nasty", "/r1", "/script", "/gone", *docs, title="Home"),
@@ -46,33 +58,40 @@ def report(project, browser):
     project.run(routes, sitemap=True)
     edited = journal("Leaf", html.escape(NASTY), "Closed")
     project.run({"/gone": None, "/script": redirect("javascript:alert(1)"), **edited})
-    tab = browser.new_page(viewport={"width": 360, "height": 700})
-    trouble = []
-    tab.on("pageerror", trouble.append)
-    tab.on("console", lambda message: trouble.append(message.text))
-    tab.on(
-        "request", lambda request: request.url.startswith("file:") or trouble.append(request.url)
+    tab.goto((project.output / "report.html").as_uri())
+    return tab
+
+
+@pytest.fixture
+def shop(project, tab):
+    """The report on a site of 60 teas, of which 32 link to a dead page and to two redirects."""
+    teas = [f"/tea/{n:02}" for n in range(60)]
+    links = "<a href=/tea/dead>Buy {}</a> <a href=/old>Sale</a> <a href=/menu>Menu</a>"
+    project.run(
+        {
+            "/": page("/café/", "/a%E2%80%AEb%FF", "/locked", *teas),
+            "/caf%C3%A9/": page(title="Coffee", text="Beans. " * 999),
+            "/a*": page(),
+            "/locked": status(403),
+            "/old": redirect("/tea/dead"),
+            "/menu": redirect("/caf%C3%A9/"),
+            **{
+                tea: page(title=f"Tea {n}", text=links.format(n) * (n < 32))
+                for n, tea in enumerate(teas)
+            },
+        }
     )
     tab.goto((project.output / "report.html").as_uri())
-    yield tab
-    assert trouble == []
+    return tab
+
+
+def column(tab, number):
+    return tab.locator(f"tbody td:nth-child({number})")
 
 
 def test_findings_text_safety_and_layout(report):
     expect(report.locator("h1")).to_have_text("1 page gone, 2 broken links")
-    findings = report.locator("#audit .finding").evaluate_all(
-        "all => all.map(f => [f.querySelector('b').innerText, "
-        "+f.querySelector('.badge').innerText])"
-    )
-    assert dict(findings) == {
-        "Orphans": 1,
-        "Dead sitemap entries": 1,
-        "Redirecting sitemap entries": 1,
-        "Missing from the sitemap": 1,
-        "Missing titles": 1,
-        "Duplicate titles": 1,
-        "Redirect chains": 1,
-    }
+    expect(report.locator("#changes h2")).to_contain_text("since run 1, of 20")
     expect(report.locator("#broken")).to_contain_text("on /nasty as “<b>Buy”")
     expect(report.locator("#changes")).to_contain_text("javascript:alert(1)")
     for kind, removed, added in (
@@ -80,7 +99,7 @@ def test_findings_text_safety_and_layout(report):
         ("change of the template", "Open daily", "Closed"),
         ("titles", "Tea", "Leaf"),
     ):
-        finding = report.locator("#changes .finding", has_text=kind)
+        finding = report.locator("#changes .group", has_text=kind)
         expect(finding.locator("del")).to_have_text([removed])
         expect(finding.locator("ins")).to_have_text([added])
     finding.get_by_text("3 pages").click()
@@ -99,18 +118,60 @@ def test_findings_text_safety_and_layout(report):
     assert report.evaluate(background) != light
 
 
-def test_the_table_and_the_tree_work_by_keyboard(report):
-    expect(report.locator("#shown")).to_have_text("1 to 50 of 68")
-    report.press("#next", "Enter")
-    expect(report.locator("tbody tr")).to_have_count(18)
+def test_the_table_sorts_filters_and_searches_and_back_returns_to_it(project, shop):
+    urls, shown = column(shop, 1), shop.locator("#shown")
+    expect(shown).to_have_text("1 to 50 of 67")
+    shop.get_by_role("button", name="Time").press("Enter")
+    times = [
+        int(text.removesuffix(" ms").replace(",", "")) for text in column(shop, 8).all_inner_texts()
+    ]
+    assert times == sorted(map(int, project.column("Response ms").values()), reverse=True)[:50]
+    shop.get_by_role("button", name="Size").press("Enter")
+    expect(urls.first).to_have_text("/café/")
+    expect(column(shop, 7).first).to_have_text("7 kB")
+
+    shop.select_option("#show", "failures")
+    shop.get_by_role("button", name="Status").press("Enter")
+    expect(column(shop, 2)).to_have_text(["301 → 404", "403", "404"])
+    expect(column(shop, 3).first).to_have_text("to /tea/dead")
+    shop.select_option("#show", "live")
+    for typed in ("café", "CAFE", f"{project.site.origin}/caf%c3%a9/"):
+        shop.fill("#search", typed)
+        expect(urls).to_have_text(["/café/"])
+    assert urls.locator("a").evaluate("a => a.href") == f"{project.site.origin}/caf%C3%A9/"
+    shop.fill("#search", "%FF")  # neither what turns text around, nor what is no UTF-8, is decoded
+    expect(urls).to_have_text(["/a%E2%80%AEb%FF"])
+
+    shop.fill("#search", "tea")
     for _ in range(2):
-        report.get_by_role("button", name="Status").press("Enter")
-    expect(report.locator("tbody td").nth(1)).to_have_text("404")
-    report.locator("#search").press_sequentially("DOCS /5")
-    expect(report.locator("tbody tr")).to_have_count(10)
-    report.locator("#tree summary", has_text="docs/").press("Enter")
-    report.get_by_role("button", name="40 more").press("Enter")
-    expect(report.locator("#tree a", has_text="59")).to_be_visible()
+        shop.get_by_role("button", name="URL").press("Enter")
+    shop.press("#next", "Enter")
+    expect(urls.first).to_have_text("/tea/09")
+    expect(urls.first).to_be_in_viewport()
+    shop.locator("#tree summary", has_text="tea/").press("Enter")
+    shop.get_by_role("button", name="41 more").press("Enter")
+    shop.get_by_role("link", name="59").click()
+    expect(shop).to_have_title("Tea 59")
+    shop.go_back()
+    expect(shown).to_have_text("51 to 60 of 60")
+    expect(urls.first).to_have_text("/tea/09")
+    expect(shop.locator("#search")).to_have_value("tea")
+    expect(shop.locator("#show")).to_have_value("live")
+    expect(shop.get_by_role("link", name="59")).to_be_in_viewport()
+
+    expect(shop.locator("#tree summary")).to_have_text(
+        [
+            "/ 63 pages, 1 redirect, 2 broken, 1 unverified",
+            "café/ 1 page",
+            "tea/ 60 pages, 1 broken",
+        ]
+    )
+    expect(shop.locator("#tree")).to_contain_text("old 301 → 404, broken, to /tea/dead")
+    statuses = shop.locator("figure", has_text="by status").locator("dt")
+    expect(statuses).to_have_text(["200", "301 → 200", "301 → 404", "403", "404"])
+
+    shop.goto(f"{(project.output / 'report.html').as_uri()}?page=99&sort=nothing&show=this")
+    expect(shown).to_have_text("51 to 67 of 67")
 
 
 def test_it_shows_its_age_and_a_later_attempt_without_being_rewritten(project, browser, serve):

@@ -4,10 +4,12 @@ import gc
 import pkgutil
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from pydantic import BaseModel
 
 import crawlarr
+from crawlarr.reports import templating
 
 IMPORTED_ON_USE = (
     "apprise cssselect rapidfuzz.distance "
@@ -21,7 +23,8 @@ for module in pkgutil.walk_packages(crawlarr.__path__, "crawlarr."):
         import_module(module.name)
 
 # Compiling these is most of a small site's run.
-import_module("crawlarr.reports.report")._template()
+for template in Path(templating.__file__).parent.glob("html/*.j2"):
+    templating.environment().get_template(template.name)
 for name, module in list(sys.modules.items()):
     for value in vars(module).values() if name.startswith("crawlarr.") else ():
         if isinstance(value, type(BaseModel)) and value.__module__ == name:

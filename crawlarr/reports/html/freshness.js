@@ -1,6 +1,7 @@
 // The file is not rewritten by a run that fails or is held, so it looks for itself how it stands.
 function ago(time) {
   const minutes = Math.max((Date.now() - Date.parse(time)) / 60000, 0);
+  if (minutes < 1) return "a moment ago";
   const [count, unit] = minutes < 120 ? [minutes, "minute"] : minutes < 2880 ? [minutes / 60, "hour"] : [minutes / 1440, "day"];
   return new Intl.RelativeTimeFormat("en").format(-Math.floor(count), unit);
 }
@@ -22,7 +23,7 @@ function trouble(own, attempt) {
     if (attempt.failuresInARow) return ["bad", "The last finished run was not published", "Another has started since."];
   }
   if (Date.now() > Date.parse(own.overdue)) {
-    return ["warn", `This report was made ${ago(own.finished)}`, "By the schedule there should be a newer one. Reload, or see crawlarr status."];
+    return ["warn", `This report was made ${ago(own.finished)}`, "By the schedule there should be a newer one. Reload, or see `crawlarr status`."];
   }
 }
 
@@ -35,7 +36,7 @@ function showFreshness() {
     const [tone, headline, detail] = (own.state === "published" && trouble(own, attempt)) || [];
     notice.hidden = !tone;
     notice.className = `verdict ${tone ?? ""}`;
-    notice.replaceChildren(element("b", "", headline ?? ""), element("p", "", detail ?? ""));
+    notice.replaceChildren(element("b", "", headline ?? ""), element("p", "", ...prose(detail ?? "")));
     verdict.className = tone ? "verdict plain" : className;
     document.title = tone ? `${headline} (${title})` : title;
   }

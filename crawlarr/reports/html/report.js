@@ -1,9 +1,16 @@
 "use strict";
-// A site's text only ever becomes text nodes. Only what is on screen is in the DOM.
+// What the other scripts share. A site's text only ever becomes text nodes, and only what is on
+// screen is in the DOM.
 const byId = (id) => document.getElementById(id);
 const siteOrigin = byId("data").dataset.origin;
-const rows = JSON.parse(byId("data").textContent); // URL, status, title, type, clicks, inlinks
 const number = (value) => value.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// `ends` is the verdict where its redirects end. A live page's row stops before it.
+const rows = JSON.parse(byId("data").textContent).map(
+  ([url, status, title, type, clicks, inlinks, size, time, ends = "live", finalStatus, finalUrl]) =>
+    ({ url, status, title, type, clicks, inlinks, size, time, ends, finalStatus, finalUrl, text: null }));
+const TONES = { broken: "toned bad", unverified: "toned warn" };
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -12,105 +19,41 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function link(row, text) {
-  const made = element("a", "", text);
-  const url = row[0].startsWith("/") ? siteOrigin + row[0] : row[0];
-  if (/^https?:\/\//.test(url)) made.href = url;
-  return made;
+const absolute = (url) => url.startsWith("/") ? siteOrigin + url : url;
+
+function link(url, text = url) {
+  if (!/^https?:\/\//.test(absolute(url))) return element("bdi", "", text);
+  return Object.assign(element("a", "", text), { href: absolute(url), dir: "ltr" });
 }
 
-function tone(status) {
-  if (status >= 200 && status < 400) return status < 300 ? "good" : "";
-  return status === 404 || status === 410 ? "bad" : "warn";
+// A redirect has its own status, and that of where it ends.
+function statusOf(row) {
+  return row.finalStatus ? `${row.status} → ${row.finalStatus}` : String(row.status ?? "no answer");
 }
 
-function setUpTable() {
-  const PAGE = 50;
-  const headers = [...document.querySelectorAll("th")];
-  let sorted = rows, matching = rows, first = 0;
+// Our sentences have backticks around code.
+const prose = (text) => text.split(/`([^`]+)`/).map((piece, at) => at % 2 ? element("code", "", piece) : piece);
 
-  function draw() {
-    const shown = matching.slice(first, first + PAGE);
-    document.querySelector("tbody").replaceChildren(...shown.map((row) => element("tr", "",
-      element("td", "", link(row, row[0])),
-      element("td", tone(row[1]), row[1] ?? "none"),
-      ...row.slice(2).map((value) => element("td", "", value ?? "")))));
-    byId("shown").textContent = shown.length
-      ? `${number(first + 1)} to ${number(first + shown.length)} of ${number(matching.length)}`
-      : "Nothing matches";
-    byId("previous").disabled = first === 0;
-    byId("next").disabled = first + PAGE >= matching.length;
-  }
+// What was opened or closed is kept with the history entry, so that Back returns to the same view.
+const opened = new Map(history.state?.opened);
 
-  function search() {
-    const words = byId("search").value.toLowerCase().replaceAll(siteOrigin, "").split(/\s+/).filter(Boolean);
-    matching = !words.length ? sorted : sorted.filter((row) => {
-      row.text ??= row.slice(0, 4).join(" ").toLowerCase();
-      return words.every((word) => row.text.includes(word));
-    });
-    first = 0;
-    draw();
-  }
-
-  headers.forEach((header, column) => header.addEventListener("click", () => {
-    const sign = header.ariaSort === "ascending" ? -1 : 1;
-    for (const other of headers) other.ariaSort = null;
-    header.ariaSort = sign > 0 ? "ascending" : "descending";
-    sorted = [...rows].sort((one, other) => {
-      const a = one[column] ?? Infinity, b = other[column] ?? Infinity;
-      return a < b ? -sign : a > b ? sign : 0;
-    });
-    search();
-  }));
-  byId("search").addEventListener("input", search);
-  byId("previous").addEventListener("click", () => { first -= PAGE; draw(); });
-  byId("next").addEventListener("click", () => { first += PAGE; draw(); });
-  draw();
+function remember(key, isOpen) {
+  opened.set(key, isOpen);
+  history.replaceState({ opened: [...opened] }, "");
 }
 
-// Group rows by the next part of their URL, from `start` on. Folders come first.
-function branches(members, start) {
-  const groups = new Map();
-  for (const row of members) {
-    const url = row[0], query = url.indexOf("?");
-    const slash = url.indexOf("/", start || (url.startsWith("/") ? 0 : "https://".length));
-    const isFolder = slash >= 0 && (query < 0 || slash < query);
-    const name = url.slice(start, isFolder ? slash + 1 : undefined);
-    if (!groups.has(name)) groups.set(name, { name, isFolder, members: [] });
-    groups.get(name).members.push(row);
-  }
-  const all = [...groups.values()];
-  return [...all.filter((group) => group.isFolder), ...all.filter((group) => !group.isFolder)];
+// `fill` is called when it first opens.
+function disclosure(details, key, fill) {
+  let wasOpen = details.open = opened.get(key) ?? details.open;
+  const fillOnce = () => { fill?.(); fill = null; };
+  if (wasOpen) fillOnce();
+  details.addEventListener("toggle", () => {
+    if (details.open === wasOpen) return;
+    fillOnce();
+    remember(key, wasOpen = details.open);
+  });
 }
 
-function fillTree(list, groups, start) {
-  const STEP = list.children.length ? 500 : 20;
-  for (const { name, isFolder, members } of groups.slice(0, STEP)) {
-    if (!isFolder) {
-      const [row] = members;
-      const note = tone(row[1]) === "good" ? row[2] : row[1] ?? row[2];
-      list.append(element("li", "", link(row, name || "(this folder's page)"), " ", element("bdi", "quiet", note)));
-      continue;
-    }
-    const inside = element("ul");
-    const folder = element("details", "",
-      element("summary", "", name, " ", element("span", "quiet", number(members.length))), inside);
-    const end = start + name.length;
-    folder.addEventListener("toggle", () => fillTree(inside, branches(members, end), end), { once: true });
-    folder.open = groups.length === 1;
-    list.append(element("li", "", folder));
-  }
-  if (groups.length > STEP) {
-    const more = element("li", "", element("button", "", `${number(groups.length - STEP)} more`));
-    more.firstChild.addEventListener("click", () => {
-      const last = more.previousSibling;
-      more.remove();
-      fillTree(list, groups.slice(STEP), start);
-      last.nextSibling.querySelector("a, summary").focus();
-    });
-    list.append(more);
-  }
-}
-
-setUpTable();
-fillTree(byId("tree"), branches(rows, 0), 0);
+document.querySelectorAll("details:not([data-links-to])").forEach((details, at) => {
+  disclosure(details, details.id || `${details.closest(".group").id} ${at}`);
+});

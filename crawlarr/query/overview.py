@@ -1,0 +1,79 @@
+"""A whole run at a glance: its URLs as a table, and counted for charts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crawlarr import limits
+from crawlarr.extract import facts
+from crawlarr.model.enums import Verdict
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
+from crawlarr.store.runs import Runs
+
+
+def _at_end(column: str) -> str:
+    return f"""CASE WHEN s.verdict = '{Verdict.REDIRECT}' THEN (WITH RECURSIVE way(id, step) AS (
+        SELECT s.target, 1 UNION ALL SELECT t.target, step + 1 FROM way JOIN state t ON t.url = id
+        WHERE t.verdict = '{Verdict.REDIRECT}' AND step < {limits.REDIRECTS}
+    ) SELECT {column} FROM way ORDER BY step DESC LIMIT 1) END"""
+
+
+_FINAL_URL = _at_end(url_of("way.id"))
+_FINAL_STATUS = _at_end("(SELECT status FROM state e WHERE e.url = way.id)")
+
+
+class TableRow(NamedTuple):
+    """As much of a URL as a table shows. It is much cheaper to read than a PageRow."""
+
+    url: str
+    status: int | None
+    note: str  # its error, or else its title
+    media_type: str | None  # of one that works
+    clicks: int | None
+    inlinks: int
+    size: int | None
+    milliseconds: int | None
+    ends: str | None  # the verdict where its redirects end, if that was requested
+    final_status: int | None  # these two only for a redirect
+    final_url: str | None
+
+
+class Distributions(NamedTuple):
+    """URLs by their status and that at the end of their redirects; live pages by the others."""
+
+    statuses: Counter[tuple[int | None, int | None]]
+    media_types: Counter[str]
+    click_depths: Counter[int | None]
+
+
+def table(snapshot: Snapshot, most: int) -> Iterator[TableRow]:
+    rows = snapshot.db.execute(
+        f"SELECT u.url, s.status, coalesce(s.error, {fact(facts.title)}, ''),"
+        " CASE WHEN listed THEN s.media_type END, clicks, inlinks, size, milliseconds, ends,"
+        f" {_FINAL_STATUS}, {_FINAL_URL} FROM {IN_URL_ORDER}"
+        " LEFT JOIN answers a ON a.run = ? AND a.url = s.url"
+        " WHERE reason IS NULL ORDER BY u.url LIMIT ?",
+        (snapshot.run.id, most),
+    )
+    return map(TableRow._make, rows)
+
+
+def distributions(snapshot: Snapshot) -> Distributions:
+    found = Distributions(Counter(), Counter(), Counter())
+    for status, final_status, listed, media_type, clicks, count in snapshot.db.execute(
+        f"SELECT status, {_FINAL_STATUS}, listed, media_type, clicks, count(*) FROM state s"
+        " WHERE reason IS NULL GROUP BY 1, 2, 3, 4, 5"
+    ):
+        found.statuses[status, final_status] += count
+        if listed:
+            found.media_types[media_type] += count
+            found.click_depths[clicks] += count
+    return found
+
+
+def pages_over_runs(snapshot: Snapshot) -> list[tuple[str, int]]:
+    """When each earlier published run began, and its live pages."""
+    earlier = (run for run in Runs(snapshot.db).all_published() if run.id < snapshot.run.id)
+    summaries = (run.summary for run in earlier)
+    return [(summary.started_at, summary.counts.pages) for summary in summaries]

@@ -1,0 +1,66 @@
+"""The Jinja environment for the templates in html/, and the filters that they use."""
+
+import json
+import re
+from functools import cache
+from importlib import resources
+
+import jinja2
+
+from crawlarr.history.text import words
+from crawlarr.text import counted, iso
+from crawlarr.web import urls
+
+# Only capital hex digits, which a browser writes back just so.
+_NOT_ASCII = re.compile("(?:%[89A-F][0-9A-F])+")
+_CODE = re.compile("`([^`]+)`")
+_URL = re.compile(r"""(https?://[^\s<>"“”]*[^\s<>"“”.,;:)])""")
+
+
+def asset(name: str) -> str:
+    return (resources.files(__package__) / "html" / name).read_text("utf-8")
+
+
+def short_url(url: str, origin: str) -> str:
+    """As people read it: `/café/`. In a browser it still leads to the same address."""
+    if url.startswith(origin + "/"):
+        url = url[len(origin) :]
+    return _NOT_ASCII.sub(_as_letters, url) if "%" in url else url
+
+
+def _as_letters(escapes: re.Match[str]) -> str:
+    try:
+        letters = bytes.fromhex(escapes[0].replace("%", "")).decode()
+    except UnicodeDecodeError:
+        return escapes[0]
+    return letters if letters.isprintable() else escapes[0]
+
+
+def _moment(time: str) -> str:
+    return f"{time[:10]} at {time[11:16]} UTC"
+
+
+@cache
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
+        loader=jinja2.FunctionLoader(asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # a run uses it once, and optimizing takes longer than that
+    )
+    made.filters |= {
+        "number": "{:,}".format,
+        "counted": counted,
+        "iso": iso,
+        "moment": _moment,
+        "quoted": json.dumps,
+        "short_url": short_url,
+        # Each gives pieces of text, of which every second is a match.
+        "split_at_code": _CODE.split,
+        "split_at_urls": _URL.split,
+    }
+    made.globals["marked"] = words.marked
+    made.tests["web_url"] = urls.is_web_url
+    return made
