@@ -41,6 +41,7 @@ class Met(NamedTuple):
     content: ContentId | None
     text: TextId | None
     text_size: int
+    body_size: int | None
     verdict: Verdict | None
     facts: dict[str, Any]
 
@@ -263,7 +264,7 @@ class Frontier:
         """Those nearest to baseUrl first."""
         for *cells, verdict, facts in self._db.execute(
             "SELECT url_id, u.url, coalesce(f.hops, 0), f.found_on, a.target, a.media_type,"
-            " a.content, c.text, coalesce(length(t.packed), 0), a.verdict, c.facts"
+            " a.content, c.text, coalesce(length(t.packed), 0), a.size, a.verdict, c.facts"
             " FROM frontier f CROSS JOIN urls u ON u.id = url_id"
             f" LEFT JOIN answers a ON a.run = {self._run} AND a.url = url_id AND f.reason IS NULL"
             " LEFT JOIN contents c ON c.id = a.content LEFT JOIN texts t ON t.id = c.text"
