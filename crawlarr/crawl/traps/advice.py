@@ -56,7 +56,7 @@ def advise(store: Workspace) -> TrapAdvice | None:
     if not _is_suspect([Entry(met) for met in frontier.met(_MOST_URLS, total // _GLANCE or 1)]):
         return None
     survey = Survey([Entry(met) for met in frontier.met(_MOST_URLS)], store.contents)
-    if not any(entry.met.content for entry in survey.entries):
+    if not survey.pages:
         return None
     everything = survey.reachable_without(set())
     choice = _choose(survey, everything)

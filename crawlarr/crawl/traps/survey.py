@@ -1,8 +1,9 @@
 """The URLs that a crawl has met so far, and what leads from one to another."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from crawlarr.extract.facts import Facts
 from crawlarr.model.records import UrlId
@@ -16,6 +17,8 @@ _NUMBER = re.compile(r"-?\d+")
 _PLAIN_NAME = re.compile(r"[\w%\[\].-]{1,60}")
 _PLAIN_PARAMETER = re.compile(r"\w{1,30}=[A-Za-z_]{1,30}")
 _DEEPEST_FAMILY = 6
+
+Key = TypeVar("Key")
 
 
 class Entry:
@@ -31,6 +34,13 @@ class Entry:
     @property
     def has_date(self) -> bool:
         return bool(_DATE.search(self.target))
+
+    @property
+    def month(self) -> tuple[int, int] | None:
+        """The year and month of its date."""
+        if not (found := _DATE.search(self.target)):
+            return None
+        return int(found[0][:4]), int(found[0][4:].lstrip("-/_")[:2] or 1)
 
     @property
     def names(self) -> list[str]:
@@ -67,11 +77,12 @@ class Survey:
     def __init__(self, entries: list[Entry], contents: Contents) -> None:
         self.entries, self.contents = entries, contents
         self.by_id = {entry.id: entry for entry in entries}
+        self.pages = [entry for entry in entries if entry.met.content]
         self._links: dict[UrlId, Sequence[UrlId]] = {}
 
-    @cached_property
-    def by_url(self) -> dict[str, Entry]:
-        return {entry.url: entry for entry in self.entries}
+    @property
+    def start(self) -> Entry:
+        return self.pages[0]
 
     def reachable_without(self, excluded: set[UrlId]) -> set[UrlId]:
         """From baseUrl and the sitemaps."""
@@ -81,10 +92,10 @@ class Survey:
         while level:
             reached |= level
             left -= level
-            level = {to for url_id in level for to in left.intersection(self._leads_to(url_id))}
+            level = {to for url_id in level for to in left.intersection(self.leads_to(url_id))}
         return reached
 
-    def _leads_to(self, url_id: UrlId) -> Sequence[UrlId]:
+    def leads_to(self, url_id: UrlId) -> Sequence[UrlId]:
         if url_id not in self._links:
             met = self.by_id[url_id].met
             if met.content:
@@ -92,3 +103,10 @@ class Survey:
             else:
                 self._links[url_id] = [met.target] if met.target else []
         return self._links[url_id]
+
+
+def grouped(entries: Iterable[Entry], key: Callable[[Entry], Key]) -> dict[Key, list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return dict(groups)
