@@ -24,6 +24,7 @@ from crawlarr.web import urls
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
+_PROXY_VARIABLES = ("http_proxy", "https_proxy")
 _HASH_HINT = "YAML reads from the # on as a comment; quote the selector, or put a space after the #"
 _OUTPUT_DIR = re.compile(r"""(?im)\boutput[-_]?dir["']?[ \t]*:[ \t]*["']?([^"'#,\r\n]+)""")
 _SITE_KEYS, _PROCESS_KEYS = Site.keys(), Process.keys()
@@ -39,6 +40,7 @@ class Sources:
     flags: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
     is_worker: bool = False
+    is_strict: bool = False  # refuse what a run only warns of, since release 1.0.0 took it
 
     def find_file(self) -> Path | None:
         if self.file or self.url:
@@ -276,12 +278,26 @@ class _Loader:
         crawls_here = self._sources.is_worker or not (process and process.broker)
         self._need_extras(layer, extras.missing_for_site(site, crawls_here))
         self._check_client_certificate(site, layer)
+        self._check_proxies(site, layer)
         if 0 < site.delay < 0.001:
             self._warnings.append(
                 f"{self._describe(layer['delay'].origin)}: this is under a millisecond; "
                 f"if seconds were meant, write {site.delay * 1000:g}s"
             )
         return _settled(site)
+
+    def _check_proxies(self, site: Site, layer: _Layer) -> None:
+        if site.proxy:
+            given = [layer["proxy"]]
+        else:
+            variables = self._sources.environment.items()
+            given = [_Given(v, name) for name, v in variables if name.lower() in _PROXY_VARIABLES]
+        for each in given:
+            if values.has_bare_at(str(each.value)):
+                found = self._faults if self._sources.is_strict else self._warnings
+                found.append(
+                    f"{self._describe(each.origin)}: in a user or password, write @ as %40"
+                )
 
     def _check_client_certificate(self, site: Site, layer: _Layer) -> None:
         if site.client_cert:

@@ -184,6 +184,11 @@ def proxy_url(value: Any) -> str:
     return web_url(written)
 
 
+def has_bare_at(proxy: str) -> bool:
+    """In its user or password. We take the last @ for their end, as not all programs do."""
+    return proxy.count("@") > 1
+
+
 def redis_url(value: Any) -> str:
     with suppress(ValueError):
         url = urlsplit(one_line(value))

@@ -114,9 +114,23 @@ def test_a_proxys_password_arrives_whole_or_is_refused(project, site):
         project.configure(proxy=site.origin.replace("//", f"//me:{password}@"))
         said = project.command("check", exit=2)
         assert ("%23" in said, "hush" in said) == (True, False)
-    project.run({"http://shop.test/": page()}, proxy=site.origin.replace("//", "//me:a@b%23@"))
+
+
+@pytest.mark.parametrize("place", ["proxy", "HTTP_PROXY"])
+def test_a_bare_at_in_a_proxys_password_fails_the_check_but_not_a_run(project, site, place):
+    def written(password):
+        proxy = site.origin.replace("//", f"//me:{password}@")
+        project.configure(baseUrl="http://shop.test/", proxy=proxy if place == "proxy" else None)
+        return {} if place == "proxy" else {place: proxy}
+
+    assert "%40" not in project.command("check", env=written("hush%40b"))
+    env = written("hush@b:c%23")
+    checked = project.command("check", exit=2, env=env)
+    for said in (checked, project.run({"http://shop.test/": page()}, env=env)):
+        assert f"{place}: in a user or password, write @ as %40" in said
+        assert "hush" not in said
     sent = site.last("http://shop.test/").headers["proxy-authorization"]
-    assert base64.b64decode(sent.removeprefix("Basic ")) == b"me:a@b#"
+    assert base64.b64decode(sent.removeprefix("Basic ")) == b"me:hush@b:c#"
 
 
 def test_caches_must_ask_and_apaches_etag_goes_back_in_both_spellings(project, site):
