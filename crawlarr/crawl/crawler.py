@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from crawlarr.config.models import Site
 from crawlarr.crawl.change_check import ChangeCheck
 from crawlarr.crawl.dispatch import Dispatcher
+from crawlarr.crawl.gates import GateFinder
 from crawlarr.crawl.known_pages import KnownPages
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
@@ -14,6 +15,7 @@ from crawlarr.crawl.walk import OutdatedWalkError, Walk
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.session import Session
 from crawlarr.model.progress import Progress, Stage
+from crawlarr.model.records import UrlId
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
@@ -47,6 +49,7 @@ class Crawler:
         self._start = Start(site, scope, store, session.origins)
         self._sitemaps = SitemapFinder(site, session, store, warnings)
         self._walk = Walk(site, scope, self._start, store, session, dispatcher, warnings)
+        self._gate_finder = GateFinder(store, session)
         self._second_look = SecondLook(store, session, dispatcher)
         self._stage = Stage.CRAWLING
 
@@ -64,6 +67,7 @@ class Crawler:
             if self._site.check_external:
                 await self._check_external_links()
             self._store.frontier.cut_off_unanswered()
+        self._gate_finder.warn(self._warnings)
         session.client.warn_of_hosts(self._warnings)
         return CrawlResult(
             requests=session.client.requests,
@@ -96,10 +100,16 @@ class Crawler:
             lambda: self._sitemaps.find(landing, known.sitemap_stand_in)
         )
         await self._walk.further_levels(sitemaps or [])
+        start = self._store.urls.id(landing)
+        if self._walk.forget_early_refusals() or await self._open_gates(start):
+            raise OutdatedWalkError
         known.add_unmet_to_frontier()
         get = self._session.downloader.get_if_allowed
         await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
         return landing
+
+    async def _open_gates(self, start: UrlId) -> bool:
+        return bool(await self._dispatcher.in_time(lambda: self._gate_finder.open_gates(start)))
 
     async def _check_external_links(self) -> None:
         self._stage, filters = Stage.EXTERNAL, self._site.filters

@@ -28,7 +28,7 @@ from crawlarr.web.scope import Scope
 
 
 class OutdatedWalkError(Exception):
-    """The URLs met so far are now spelt otherwise, so the walk must begin again."""
+    """URLs are now spelt otherwise, or a gate has opened, so the walk must begin again."""
 
 
 class Walk:
@@ -121,6 +121,13 @@ class Walk:
             self._store.answers.set_aside_cookie_redirect(url_id)
             self._frontier.revisit(url_id, self._round)
         return bool(stopped)
+
+    def forget_early_refusals(self) -> bool:
+        """True if a cookie came too late for some URL, which the next walk then asks again."""
+        late = set() if self._dispatcher.out_of_time else self._cookie_walls.refused_too_early()
+        for url_id in late:
+            self._store.answers.set_aside_cookie_redirect(url_id)
+        return bool(late)
 
     def _expand(self, sitemaps: list[str]) -> None:
         """Propose what this level's pages lead to. The first in URL order is where it was found."""

@@ -1,10 +1,10 @@
 """Redirects that stand in front of a page, and are no move of it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 from crawlarr import limits
-from crawlarr.fetch.gates import MOVES, Gates
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.transport import REFUSALS
 from crawlarr.model.enums import Problem, Verdict
@@ -20,25 +20,38 @@ class CookieWalls:
 
     def __init__(self, store: Workspace, keyring: Keyring) -> None:
         self._store, self._answers, self._keyring = store, store.answers, keyring
-        self._gates = Gates(store, keyring)
         self._tried_with: dict[UrlId, list[set[tuple[str, str]]]] = defaultdict(list)
+        self._asked_late: set[UrlId] = set()
 
     def end_round(self, redirects: list[tuple[UrlId, UrlId]], first_round: int) -> set[UrlId]:
         """Those of this level that are worth another request."""
-        news, frontier = self._keyring.end_round(), self._store.frontier
+        news = self._keyring.end_round()
         stopped = {each for redirect in redirects for each in self._sent_round(*redirect)}
-        for url_id, url in frontier.with_status(REFUSALS, first_round) if news else ():
+        return stopped | self._refused(REFUSALS, first_round) if news else stopped
+
+    def refused_too_early(self) -> set[UrlId]:
+        """After the walk: those that were refused before a deeper page set its cookie.
+
+        Dead links are left alone, or a site would get each of them once more.
+        """
+        if not self._keyring.has_later_cookies:
+            return set()
+        found = self._refused(REFUSALS - {404, 410}, 0) - self._asked_late
+        self._asked_late |= found
+        return found
+
+    def _refused(self, statuses: Iterable[int], first_round: int) -> set[UrlId]:
+        """Those that have not been asked with what is on offer now."""
+        found, keyring = set(), self._keyring
+        for url_id, url in self._store.frontier.with_status(statuses, first_round):
             answer = self._answers.get(url_id)
-            offer = self._keyring.offer(url, answer.status if answer else None)
+            if not answer or answer.offered in (None, keyring.offer_mark(url, answer.status)):
+                continue
             # A redirect that sets a cookie for its target is not itself in want of it.
-            own = self._keyring.given_by(url) if answer and answer.target else set()
-            if any(cookie.id in news - own for cookie in offer):
-                stopped.add(url_id)
-        for url_id, url in frontier.with_status((200, *MOVES), first_round) if news else ():
-            answer = self._answers.get(url_id)
-            if answer and any(cookie.id in news for cookie in self._gates.key(url, answer)):
-                stopped.add(url_id)
-        return stopped
+            own = keyring.given_by(url) if answer.target else set()
+            if any(cookie.id not in own for cookie in keyring.offer(url, answer.status)):
+                found.add(url_id)
+        return found
 
     def _sent_round(self, source: UrlId, target: UrlId) -> set[UrlId]:
         """When redirects came back to one of their own URLs, after a cookie was set."""

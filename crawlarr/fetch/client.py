@@ -29,6 +29,7 @@ log = structlog.get_logger()
 
 Refusal = Callable[[str], Awaitable[Response | None]]
 MoreCookies = Callable[[], Iterable[Cookie]]  # called when the request leaves
+Excuse = Callable[[Response], bool]  # true for a failure that a missing cookie may explain
 _SECOND_CHANCE_SECONDS = 3  # for each of `retries`: time for a server to restart
 _COARSE_TIMER = 0.001
 _WHILE_NO_SOCKET = 0.02
@@ -92,15 +93,20 @@ class Client:
         health.least_gap = max(health.least_gap, gap)
 
     async def get(
-        self, request: Request, retries: int | None = None, cookies: MoreCookies = tuple
+        self,
+        request: Request,
+        retries: int | None = None,
+        cookies: MoreCookies = tuple,
+        excuse: Excuse | None = None,
     ) -> Response:
-        best = response = await self._once(request, cookies)
+        """A failure with an excuse is neither tried again nor held against its host."""
+        best = response = await self._once(request, cookies, excuse)
         for attempt in range(self._site.retries if retries is None else retries):
-            if not is_worth_retrying(response):
+            if not is_worth_retrying(response) or (excuse and excuse(response)):
                 break
             if not response.is_throttled:  # then the whole host waits already
                 await asyncio.sleep(backoff(attempt))
-            response = await self._once(request, cookies)
+            response = await self._once(request, cookies, excuse)
             partial_is_better = best.is_success and response.may_pass and response.size < best.size
             if response.problem is not Problem.NOT_TRIED and not partial_is_better:
                 best = response
@@ -133,7 +139,9 @@ class Client:
             response, problem=Problem.UNUSABLE, error=f"over {limits.REDIRECTS} redirects"
         )
 
-    async def _once(self, request: Request, cookies: MoreCookies) -> Response:
+    async def _once(
+        self, request: Request, cookies: MoreCookies, excuse: Excuse | None
+    ) -> Response:
         name = urls.split(request.url).host
         host = self._host(name)
         async with host.slots:
@@ -146,6 +154,7 @@ class Client:
                 response = await self._fetch(request, list(cookies()))
                 # One page's failing requests must not get its whole host given up.
                 counts = response.is_throttled or not request.for_script
+                counts = counts and not (excuse and response.may_pass and excuse(response))
                 if counts and (pause := host.health.observe(response, started, time.monotonic())):
                     await self._paces.pause(name, pause)
             finally:

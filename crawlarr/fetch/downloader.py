@@ -15,11 +15,11 @@ from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
 from crawlarr.fetch.client import Client, is_worth_retrying
 from crawlarr.fetch.cookies import Cookie, Jar
-from crawlarr.fetch.gates import Gates
+from crawlarr.fetch.gates import Gates, View
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.reading import PageReader, Reading
-from crawlarr.fetch.transport import Request, Response, Want
+from crawlarr.fetch.transport import REFUSALS, Request, Response, Want
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import Answer, Cached, ContentId, UrlId
 from crawlarr.model.warnings import Warnings
@@ -28,6 +28,10 @@ from crawlarr.web import media, urls
 from crawlarr.web.dates import http_time
 
 log = structlog.get_logger()
+
+
+class UnsureError(Exception):
+    """An answer proves nothing either way."""
 
 
 class Downloader:
@@ -49,7 +53,7 @@ class Downloader:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
         self._cleaner, self._warnings = cleaner, warnings
-        self._keyring, self._gates = keyring, Gates(store, keyring)
+        self._keyring, self.gates = keyring, Gates(store, keyring)
         self._hash_of_site = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
         self._want = Want.HTML_OR_CSS if site.assets else Want.HTML
@@ -65,49 +69,59 @@ class Downloader:
         if self._origins.may_have_changed and (refused := await self._origins.refusal(url)):
             return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
         await self._parsers.wait_for_room()
-        earlier = self._store.cache.get(url_id)
+        answer = await self._answer(url_id, url, self._store.cache.get(url_id), retries)
+        while self.gates.keys and (key := self.gates.missing(url, self.gates.view(url, answer))):
+            answer = await self._pass_gate(url_id, url, key, retries)
+        if self._site.debug and answer.verdict is Verdict.LIVE:
+            content = answer.content
+            title = self._store.contents.get(content).facts[facts.title] if content else ""
+            log.debug("page", url=url, title=title, type=media.label(answer.media_type))
+        if answer.status in REFUSALS:
+            answer = answer._replace(offered=self._keyring.offer_mark(url, answer.status))
+        is_needed = self._keyring.given_by(url) or url in self.gates.witnesses
+        return answer._replace(cookie=True) if is_needed else answer
+
+    async def _answer(
+        self, url_id: UrlId, url: str, earlier: Cached | None, retries: int | None
+    ) -> Answer:
         content = (earlier.content or earlier.file_content) if earlier else None
         is_usable = earlier and earlier.settings_hash == self._settings_hash and not self._fresh
         usable = earlier if is_usable else None
         response, is_unchanged = await self._ask_if_changed(url, usable, retries)
         if is_unchanged and usable:
             self.not_modified += 1
-            answer = _live(response, usable)._replace(status=200)
-        elif response.is_success:
-            answer = await self._read(url_id, response, content, usable)
-        elif response.location:
-            answer = self._redirect(response)
-        else:
-            answer = _failure(response)._replace(milliseconds=_milliseconds(response))
-        if key := self._gates.key(url, answer):
-            answer = await self._pass_gate(url_id, url, answer, key, content, retries)
-        if self._site.debug and answer.verdict is Verdict.LIVE:
-            content = answer.content
-            title = self._store.contents.get(content).facts[facts.title] if content else ""
-            log.debug("page", url=url, title=title, type=media.label(answer.media_type))
-        return answer._replace(cookie=True) if self._keyring.given_by(url) else answer
+            return _live(response, usable)._replace(status=200)
+        if response.is_success:
+            return await self._read(url_id, response, content, usable)
+        if response.location:
+            return self._redirect(response)
+        return _failure(response)._replace(milliseconds=_milliseconds(response))
 
     async def _pass_gate(
-        self,
-        url_id: UrlId,
-        url: str,
-        gate: Answer,
-        key: list[Cookie],
-        earlier: ContentId | None,
-        retries: int | None,
+        self, url_id: UrlId, url: str, key: list[Cookie], retries: int | None
     ) -> Answer:
-        """The page behind the gate, or the gate itself if the cookies do not open it."""
-        request = Request(url, self._want, self._site.max_page_size)
-        response = await self._request(request, retries, key=key)
-        if not response.is_success:  # what could not be checked must not count as the gate
-            return _failure(response) if response.may_pass else gate
-        cached = self._store.cache.get(url_id)
-        answer = await self._read(url_id, response, earlier, None)
-        if self._gates.is_passed(url, gate, answer):
-            self._keyring.send_at_once(url, key)
-            return answer
-        self._store.cache.save(url_id, cached or Cached(self._settings_hash))
-        return gate
+        self._keyring.send_at_once(url, key)
+        published = self._store.published_version(url_id)
+        earlier = Cached("", content=published.content if published else None)
+        answer = await self._answer(url_id, url, earlier, retries)
+        if cached := self._store.cache.get(url_id):  # the next run must meet the gate, not a 304
+            self._store.cache.save(url_id, cached._replace(etag=None, last_modified=None))
+        return answer
+
+    async def view_with(self, url: str, cookies: Sequence[Cookie]) -> View:
+        """What it shows with these too. Nothing is stored. Raises UnsureError on a fault."""
+        request = Request(url, Want.HTML, self._site.max_page_size)
+        response = await self._origins.refusal(url) or await self._request(
+            request, None, key=cookies
+        )
+        if response.may_pass or response.problem:
+            raise UnsureError
+        if response.location:
+            return View.of_redirect(urls.resolve(response.url, response.location) or "")
+        if page := await self._whole_page(response, self._cleaner.session_ids):
+            return View.of_page(url, page)
+        is_file = response.is_success and response.media_type not in media.HTML_TYPES
+        return View(f"{response.status} {response.media_type}", is_live=is_file)
 
     async def get_if_allowed(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         if refused := await self._origins.refusal(url):
@@ -129,7 +143,12 @@ class Downloader:
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
         response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)
-        return await self._whole_page(response, self._cleaner.session_ids)
+        page = await self._whole_page(response, self._cleaner.session_ids)
+        # A resumed run has answers from behind a gate that it has not passed itself.
+        if page and self.gates.keys and (key := self.gates.missing(url, View.of_page(url, page))):
+            self._keyring.send_at_once(url, key)
+            return await self.read_again(url)
+        return page
 
     async def ask_on_trial(self, url: str, cleaner: urls.Cleaner) -> tuple[Response, Page | None]:
         """Redirects that this cleaner sees no difference in are followed. No id is dropped."""

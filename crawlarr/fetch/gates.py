@@ -1,48 +1,72 @@
-"""Answers that look like no refusal, but only point to the URL that gives a cookie."""
+"""What a URL shows, and the gates that a run has learnt to know by it."""
 
-from crawlarr.fetch.cookies import Cookie
+from typing import NamedTuple, Self
+
+from crawlarr.extract import facts
+from crawlarr.extract.facts import Facts
+from crawlarr.extract.likeness import likeness
+from crawlarr.extract.page import Page
+from crawlarr.extract.text import Text
+from crawlarr.fetch.cookies import Cookie, CookieId
 from crawlarr.fetch.keyring import Keyring
-from crawlarr.model.enums import Verdict
-from crawlarr.model.records import Answer, UrlId
+from crawlarr.model.blocks import Zone
+from crawlarr.model.records import Answer
 from crawlarr.store.workspace import Workspace
 
 MOVES = (301, 308)
-_MOST_LINKS = 5
-_MOST_BLOCKS = 15  # not words, which `keepText: false` does not keep
+Key = frozenset[CookieId]
+Sign = int | str  # a page's wording, a redirect's target, or the kind of another answer
+
+
+class View(NamedTuple):
+    """As much of an answer as tells a gate from the page behind it."""
+
+    sign: Sign
+    title: str = ""
+    blocks: tuple[str, ...] = ()  # of its own text; hashes with `keepText: false`
+    links: frozenset[str] = frozenset()
+    is_page: bool = False
+    is_live: bool = False
+
+    @classmethod
+    def of_text(cls, url: str, text: Text, known: Facts, links: list[str]) -> Self:
+        title = known[facts.title]
+        blocks = tuple(b.text for b in text.blocks(url) if b.zone is Zone.OWN and b.text)
+        sign = (text.likeness(url) if blocks else likeness(title, url)).wording
+        return cls(sign, title, blocks, frozenset(links), is_page=True, is_live=True)
+
+    @classmethod
+    def of_page(cls, url: str, page: Page) -> Self:
+        clickable = page.links[: len(page.links) - page.declared - page.assets]
+        return cls.of_text(url, page.text, page.facts, clickable)
+
+    @classmethod
+    def of_redirect(cls, target: str) -> Self:
+        return cls(target.partition("?")[0], links=frozenset([target]))
+
+    def differs(self, other: "View") -> bool:
+        return (self.sign, self.title) != (other.sign, other.title)
 
 
 class Gates:
-    """Tells a gate, such as "Are you 18?", from the page behind it."""
+    """The gates, such as "Are you 18?", for which `crawl/gates.py` has found the key."""
 
     def __init__(self, store: Workspace, keyring: Keyring) -> None:
         self._store, self._keyring = store, keyring
+        self.keys: dict[Sign, Key] = {}
+        self.witnesses: set[str] = set()  # the URLs that showed what a key opens
 
-    def key(self, url: str, answer: Answer) -> list[Cookie]:
-        """The cookies that are worth a try. Empty if the answer is no gate."""
-        if not self._keyring.has_gifts or len(exits := self._exits(answer)) > _MOST_LINKS:
-            return []
-        cookies = self._keyring.offer_from(map(self._store.urls.text, exits), url)
-        return cookies if cookies and self._blocks(url, answer) <= _MOST_BLOCKS else []
-
-    def is_passed(self, url: str, gate: Answer, answer: Answer) -> bool:
-        if answer.verdict is not Verdict.LIVE or self.key(url, answer):
-            return False
-        if gate.verdict is Verdict.REDIRECT:
-            return True
-        before, after = self._exits(gate), self._exits(answer)
-        # One link for another in as much text is a switch, as from "Deutsch" to "English".
-        is_swap = len(before - after) == len(after - before) == 1
-        is_switch = is_swap and self._blocks(url, gate) == self._blocks(url, answer)
-        return before != after and not is_switch
-
-    def _blocks(self, url: str, answer: Answer) -> int:
-        contents = self._store.contents
-        text = answer.content and contents.get(answer.content).text
-        return len(contents.text(text).blocks(url)) if text else 0
-
-    def _exits(self, answer: Answer) -> set[UrlId]:
+    def view(self, url: str, answer: Answer) -> View | None:
+        """None for an answer that cannot be a gate."""
+        contents, text_of = self._store.contents, self._store.urls.text
         if answer.target and answer.status in MOVES:
-            return {answer.target}
-        if not answer.content:
-            return set()
-        return set(self._store.contents.links(answer.content).linked)
+            return View.of_redirect(text_of(answer.target))
+        if not (answer.content and (content := contents.get(answer.content)).text):
+            return None
+        links = list(map(text_of, contents.links(answer.content).linked))
+        return View.of_text(url, contents.text(content.text), content.facts, links)
+
+    def missing(self, url: str, view: View | None) -> list[Cookie]:
+        """The cookies that open it, if it is a known gate and was asked without them."""
+        key = self.keys.get(view.sign) if view else None
+        return [each for each in self._keyring.unsent(url) if each.id in key] if key else []

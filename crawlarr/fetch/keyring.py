@@ -6,18 +6,19 @@ which of its neighbours was faster: a round's cookies count once it is over, in 
 
 import asyncio
 import re
+import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from urllib.parse import unquote
 
 from crawlarr.fetch.client import Client
 from crawlarr.fetch.cookies import Cookie, CookieId, Jar
-from crawlarr.fetch.transport import REFUSALS, Request, Response
+from crawlarr.fetch.transport import Request, Response
 from crawlarr.web import urls
 
 _GIVERS = 5  # a cookie that more pages set anew is renewed by all, and none of them matters
 _MOST_TRACKED = 200
 _MOST_CHAINS = 10_000
-_MOST_GIFTS = 10_000
 _MOST_KEYS = 8
 _MOST_LEFT_OUT = 20
 _LOGIN = re.compile(r"(?:log|sign)[-_]?[io]n", re.IGNORECASE)
@@ -36,8 +37,7 @@ class Keyring:
         self._of_chain: dict[str, list[Cookie]] = {}  # set by the redirects that lead to a URL
         self._past_wall: dict[str, list[Cookie]] = {}
         self._givers: dict[CookieId, set[str]] = {}
-        self._gifts: dict[str, set[CookieId]] = {}  # what each URL of earlier rounds has set
-        self._new_gifts: dict[str, set[CookieId]] = {}
+        self._renewals = Counter[CookieId]()  # in how many rounds each was news
         self._news: set[tuple[CookieId, str]] = set()
         self._keys: list[_Key] = []
         self._finding_key = asyncio.Lock()
@@ -48,12 +48,17 @@ class Keyring:
         """`own` has what this visit was given so far. `page` is the URL that it is a visit of."""
         page = page or request.url
         mine = [*self._past_wall.get(page, ()), *(own or ())]
-        response = await self._client.get(request, retries, lambda: mine)
-        if request.method == "GET" and not response.problem and response.status in REFUSALS:
+
+        def may_help(response: Response) -> bool:
+            is_refused = request.method == "GET" and response.may_want_cookie
+            return is_refused and bool(self.offer(request.url, response.status, mine))
+
+        response = await self._client.get(request, retries, lambda: mine, may_help)
+        if may_help(response):
             passed = await self._get_past(response, request, retries, mine)
             if passed and response.may_pass and not passed.may_pass:
                 # The fault may just be over, and then the page must not get a preference.
-                response = await self._client.get(request, 0, lambda: mine)
+                response = await self._client.get(request, 0, lambda: mine, may_help)
                 passed = passed if response.may_pass else None
             response = passed or response
         self._note(page, response)
@@ -70,9 +75,8 @@ class Keyring:
             self._of_chain[target] = list(Jar([*self.of_chain(source), *cookies]))
             if len(self._of_chain) > _MOST_CHAINS:
                 del self._of_chain[next(iter(self._of_chain))]
-        self._gifts.update(sorted(self._new_gifts.items())[: _MOST_GIFTS - len(self._gifts)])
-        self._new_gifts = {}
         news = {cookie_id for cookie_id, _ in self._news}
+        self._renewals.update(news)
         self._pending, self._redirects, self._news = {}, [], set()
         return news
 
@@ -99,15 +103,29 @@ class Keyring:
         is_futile = status in (404, 410) and all(self._is_token(cookie.id) for cookie in new)
         return [] if is_futile else new
 
-    @property
-    def has_gifts(self) -> bool:
-        return bool(self._gifts)
+    def offer_mark(self, url: str, status: int | None) -> int:
+        """A checksum that changes with the offer, and says nothing of the cookies' values."""
+        ids = sorted(cookie.id for cookie in self.offer(url, status))
+        return (
+            zlib.crc32(repr([(each, self._renewals[each]) for each in ids]).encode()) if ids else 0
+        )
 
-    def offer_from(self, givers: Iterable[str], url: str) -> list[Cookie]:
-        """The part of the offer that these URLs have set."""
-        given = {each for giver in givers for each in self._gifts.get(giver, ())}
-        offer = self.offer(url, None, self._past_wall.get(url, ())) if given else []
-        return [each for each in offer if each.id in given and not self._is_token(each.id)]
+    @property
+    def has_later_cookies(self) -> bool:
+        return any(not self._is_token(cookie.id) for cookie in self._settled)
+
+    @property
+    def givers(self) -> set[str]:
+        """The URLs that have set those."""
+        later = (cookie.id for cookie in self._settled if not self._is_token(cookie.id))
+        return {url for cookie_id in later for url in self._givers.get(cookie_id, ())}
+
+    def unsent(self, url: str) -> list[Cookie]:
+        """The later cookies that a URL is not asked with."""
+        sent = self._past_wall.get(url, ())
+        left_out = {cookie.id for cookie in sent}
+        offer = self.offer(url, None, sent)
+        return [each for each in offer if not (each.id in left_out or self._is_token(each.id))]
 
     def _is_token(self, cookie_id: CookieId) -> bool:
         return len(self._givers.get(cookie_id, ())) >= _GIVERS and bool(
@@ -117,8 +135,7 @@ class Keyring:
     async def _get_past(
         self, refusal: Response, request: Request, retries: int | None, mine: list[Cookie]
     ) -> Response | None:
-        if not (offered := frozenset(c.id for c in self.offer(request.url, refusal.status, mine))):
-            return None
+        offered = frozenset(c.id for c in self.offer(request.url, refusal.status, mine))
 
         def only(key: Collection[CookieId]) -> Callable[[], list[Cookie]]:
             # Read when the request leaves, since a session may be renewed while it waits.
@@ -126,9 +143,13 @@ class Keyring:
 
         tried: dict[_Key, Response] = {}
 
+        def is_as_before(response: Response) -> bool:
+            return response.may_want_cookie and response.status == refusal.status
+
         async def opens(key: _Key) -> bool:
             if key not in tried:
-                tried[key] = await self._client.get(request, retries, only(key))
+                excuse = None if key == offered else is_as_before
+                tried[key] = await self._client.get(request, retries, only(key), excuse)
             return _is_let_in(refusal, tried[key])
 
         async def known_key() -> _Key | None:
@@ -166,7 +187,6 @@ class Keyring:
             if self._client.is_on_way_in:
                 self._note_giver(page, cookie)
             return
-        self._new_gifts.setdefault(page, set()).add(cookie.id)
         is_error = (response.status or 0) >= 400
         if is_error and settled:
             return

@@ -14,7 +14,7 @@ from crawlarr.web.dates import http_time
 from crawlarr.web.urls import Parts
 
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
-REFUSALS = frozenset({302, 303, 307, *range(400, 501)} - {407, 408, 429})  # a cookie may help
+REFUSALS = frozenset({302, 303, 307, *range(400, 600)} - {407, 408, 429})  # a cookie may help
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _NO_HEADERS: CIMultiDictProxy[str] = CIMultiDictProxy(CIMultiDict())
 
@@ -83,6 +83,11 @@ class Response:
     @property
     def is_throttled(self) -> bool:
         return self.status in (429, 503) and self.problem is None
+
+    @property
+    def may_want_cookie(self) -> bool:
+        is_busy = self.is_throttled and "Retry-After" in self.headers
+        return self.status in REFUSALS and not (self.problem or is_busy)
 
     @property
     def may_pass(self) -> bool:

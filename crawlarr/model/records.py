@@ -25,10 +25,12 @@ class Answer(NamedTuple):
     modified: int | None = None  # Last-Modified
     partial: bool = False  # the body broke off, so the last whole one still counts
     again: bool = False  # worth one more try at the end of the run
-    cookie: bool = False  # it set one that other URLs may need
+    cookie: bool = False  # it set one that other URLs may need, or showed which they need
     target_varies: bool = False  # asked again, it redirected somewhere else
     likeness: int | None = None  # the text that makes it a look-alike, or did until this run
     file_content: ContentId | None = None  # the links of a file that is no HTML
+    # For a refusal: a checksum of the cookies it was tried with. None from 1.0.0, which sent all.
+    offered: int | None = None
 
 
 class Cached(NamedTuple):

@@ -171,6 +171,23 @@ class Frontier:
         condition = f"f.round >= {first_round} AND f.reason IS NULL AND a.status IN ({listed})"
         return list(self._urls(condition))
 
+    def possible_gates(self, moves: Iterable[int], most: int) -> list[tuple[UrlId, str]]:
+        """The pages with the least text, and a few for each title or target that is shared."""
+        listed = ", ".join(map(str, moves))
+        return self._db.execute(
+            "WITH met AS (SELECT url_id, u.url, length(t.packed) AS size,"
+            " coalesce(json_extract(c.facts, '$.title'), a.target) AS name"
+            f" FROM {self._joined} CROSS JOIN urls u ON u.id = url_id"
+            " LEFT JOIN contents c ON c.id = a.content LEFT JOIN texts t ON t.id = c.text"
+            f" WHERE f.reason IS NULL AND (a.status = 200 AND t.id OR a.status IN ({listed}))),"
+            " ranked AS (SELECT url_id, url, count(*) OVER (PARTITION BY name) AS sharing,"
+            " row_number() OVER (PARTITION BY name ORDER BY url) AS nth FROM met)"
+            " SELECT * FROM (SELECT url_id, url FROM met WHERE size ORDER BY size, url LIMIT ?1)"
+            " UNION SELECT * FROM (SELECT url_id, url FROM ranked WHERE nth <= 3"
+            " ORDER BY sharing DESC, url LIMIT ?1)",
+            (most,),
+        ).fetchall()
+
     def unanswered_unlinked(self) -> Iterator[tuple[UrlId, str]]:
         return self._urls(f"f.reason = '{Reason.UNLINKED}' AND a.url IS NULL")
 

@@ -100,6 +100,10 @@ _PROBLEM = """CASE
     WHEN error = 'not tried' THEN 'notTried'
     WHEN error = 'forbidden by robots.txt' THEN 'forbidden'
     WHEN error LIKE 'behind a login wall at %' THEN 'loginWall'
+    WHEN error LIKE '%the answer is not valid HTTP%' OR error LIKE '%TLS failed%'
+        OR error LIKE 'over % headers, %'
+        OR error LIKE '%certificate error%' AND error NOT LIKE '%expired%'
+        AND error NOT LIKE '%mismatch%' THEN 'tooStrict'
     ELSE 'unusable' END"""
 
 _FORMAT_2 = f"""
@@ -126,6 +130,7 @@ ALTER TABLE runs ADD COLUMN seconds_worked REAL NOT NULL DEFAULT 0;
 ALTER TABLE answers ADD COLUMN likeness INTEGER;
 ALTER TABLE history ADD COLUMN likeness INTEGER;
 ALTER TABLE answers ADD COLUMN file_content INTEGER;
+ALTER TABLE answers ADD COLUMN offered INTEGER;
 ALTER TABLE cache ADD COLUMN file_content INTEGER;
 ALTER TABLE history ADD COLUMN file_content INTEGER;
 ALTER TABLE history ADD COLUMN declared_by INTEGER NOT NULL DEFAULT 0;

@@ -170,7 +170,118 @@ def test_a_resumed_run_and_the_next_ask_again_for_the_page_that_gave_a_cookie(pr
     process.terminate()
     process.wait(30)
     project.run(routes | {"/in": needs("ok=1")})
-    assert set(site.asked) == {"/robots.txt", "/", "/enter", "/in"}
+    without = {request.url for request in site.seen if not sent(request)}
+    assert without == {"/robots.txt", "/", "/enter", "/in"}
     assert project.titles["/in"] == "Tea"
     project.run()
     assert (project.errors, project.changes) == ({}, [])
+
+
+MENU = [f"/menu{n}" for n in range(8)]
+WINES = [f"/wine/{n}" for n in range(30)]
+LARGE_GATE = page(*MENU, title="Welcome", text="<p>".join(f"Term {n}" for n in range(20)))
+
+
+def says(name, *links):
+    def reply(request):
+        word = "Wein" if "lang=de" in sent(request) else "Wine"
+        return page(*MENU, *links, title=f"{word} {name}", text=f"{word} from {name}")
+
+    return reply
+
+
+def cellar(gate):
+    """The gates link to no URL that sets a cookie, and are nearer to baseUrl than that is."""
+    return {
+        "/": says("home", "/de", "/help", *WINES),
+        "/de": hands("lang=de", "/"),
+        "/help": says("help", "/enter"),
+        "/enter": sets("age=1"),
+        "/menu*": says("menu"),
+        "/year/*": needs("age=1", gate, says("a year")),
+    } | {url: needs("age=1", gate, says(url, f"/year{url}")) for url in WINES}
+
+
+def assert_cellar_is_whole(project):
+    expected = {url: f"Wine {url}" for url in WINES}
+    expected |= {f"/year{url}": "Wine a year" for url in WINES}
+    assert {url: title for url, title in project.titles.items() if "/wine/" in url} == expected
+    assert (project.errors, project.json("summary.json")["warnings"]) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("gate", "settings"),
+    [
+        (LARGE_GATE, {"concurrency": 1}),
+        (LARGE_GATE, {"keepText": False}),
+        (redirect("/help", 301), {}),
+        (FORBIDDEN, {}),
+    ],
+)
+def test_gates_of_any_size_and_place_are_passed_without_a_preference(project, gate, settings):
+    for _ in range(2):
+        project.run(cellar(gate), **settings)
+        assert_cellar_is_whole(project)
+    assert project.changes == []
+
+
+@pytest.mark.parametrize("code", [502, 503])
+def test_gates_with_a_status_over_500_are_not_held_against_their_host(project, code):
+    project.run(
+        cellar(status(code)) | {"/": says("home", "/de", "/enter"), "/enter": sets("age=1", *WINES)}
+    )
+    assert_cellar_is_whole(project)
+
+
+def test_a_lone_gate_is_passed_if_it_hides_links_and_else_named(project, site):
+    routes = {
+        "/": says("home", "/de", "/enter", "/terms", "/hall", "/leaf"),
+        "/de": hands("lang=de", "/"),
+        "/enter": sets("age=1"),
+        "/terms": sets("agreed=1"),
+        "/menu*": says("menu"),
+        "/hall": needs("age=1", LARGE_GATE, says("hall", "/behind")),
+        "/behind": says("behind"),
+        "/leaf": needs("agreed=1", page(text="Agree first"), lambda _: page(text="A leaf")),
+    }
+    project.run(routes)
+    assert (project.titles["/hall"], project.titles["/behind"]) == ("Wine hall", "Wine behind")
+    [warning] = project.json("summary.json")["warnings"]
+    assert warning.startswith(f"{site.origin}/leaf may show")
+    assert ("(agreed)" in warning, "`headers`" in warning) == (True, True)
+    project.run(headers={"Cookie": "agreed=1"})
+    assert project.json("summary.json")["warnings"] == []
+
+
+def test_a_start_page_that_is_the_only_gate(project):
+    gate = page("/enter", title="Are you 18?")
+    routes = {"/": needs("age=1", gate, says("home")), "/menu*": says("menu")}
+    project.run(routes | {"/enter": hands("age=1", "/")})
+    assert set(project.pages) == {"/", *MENU}
+
+
+def test_looking_for_gates_costs_little_and_without_a_later_cookie_nothing(project, site):
+    names = ["".join(letters) for letters in itertools.product("abcdefghi", repeat=2)]
+    routes = {f"/{name}": says(name) for name in names} | {"/menu*": says("menu")}
+    home = says("home", "/de", *(f"/{name}" for name in names))
+    project.run(routes | {"/": home, "/de": redirect("/", 302)})
+    assert set(site.asked.values()) == {1}
+    project.run({"/de": hands("lang=de", "/")})
+    assert len(site.seen) - len(site.asked) <= 30
+    assert (project.changes, project.json("summary.json")["warnings"]) == ([], [])
+
+
+def test_a_run_that_is_stopped_behind_a_gate_resumes_there(project, site):
+    routes, last = cellar(LARGE_GATE), f"/year{WINES[-1]}"
+    site.routes.update(routes | {last: page(wait=30)})
+    project.configure(concurrency=2)
+    process = project.start("run")
+    eventually(lambda: len([url for url in site.asked if "/year" in url]) == len(WINES))
+    process.terminate()
+    process.wait(30)
+    project.run(routes | {last: None})
+    assert_cellar_is_whole(project)
+    assert len(set(site.asked) & set(WINES)) < 10
+    resumed = project.main_files()
+    project.run(None, "--fresh")
+    assert (project.main_files(), project.changes) == (resumed, [])

@@ -102,8 +102,7 @@ def test_the_alarm_that_was_sent_is_ended_and_not_repeated(project, site):
 def test_the_interrupted_run_resumes(project, site):
     restore(project, "interrupted")
     project.run(shop.GROWN)
-    refused = {request.url for request in site.seen if request.status not in (200, 304)}
-    assert set(site.asked) - refused <= set(ANSWERS["askedOnResume"])
+    assert set(site.asked) <= set(ANSWERS["askedOnResume"])
     assert_same_files(project, "resumed", but=["Response ms"])
     [run] = assert_history_begins_as_released(project)
     assert (run["run"], run["resumed"]) == (5, True)
