@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
+from crawlarr.crawl.lost_preference import LostPreference
 from crawlarr.crawl.stand_in import StandIn, is_read_alike, old_and_new, title_before
 from crawlarr.extract import facts
 from crawlarr.extract.likeness import Likeness, likeness
@@ -24,8 +25,8 @@ _ERROR = "shows the same text as other pages, as a maintenance page would"
 class LookAlikes:
     """Marks them as unverified, so that their last sure content stands in for them."""
 
-    def __init__(self, store: Workspace) -> None:
-        self._store = store
+    def __init__(self, store: Workspace, lost_preference: LostPreference) -> None:
+        self._store, self._lost_preference = store, lost_preference
         self._stand_in = StandIn(store)
         self._outages = store.frontier.known_likenesses()
         # Pages that the user accepted as look-alikes, or that have been for a week, are believed.
@@ -35,6 +36,8 @@ class LookAlikes:
         """True if any were marked."""
         frontier, marked = self._store.frontier, False
         nearly_alike = await self._stand_in.pages(start)
+        if await self._lost_preference.explains(nearly_alike):
+            nearly_alike = []
         if suspects := self._outages | await self._shared_wordings():
             groups = await self._by_wording(frontier.answering_anew(was_page=True), suspects)
             for wording, url_ids in groups.items():
@@ -89,7 +92,8 @@ class LookAlikes:
         # When even the start page shows it, the others need not have differed among themselves.
         has_start = any(self._was_start_page(url_id) for url_id in changed)
         enough = _PAGES - 1 if has_start and len(changed) >= _PAGES else _PAGES
-        if any(len(traits) >= enough for traits in told_apart.values()):
+        were_different = any(len(traits) >= enough for traits in told_apart.values())
+        if were_different and not await self._lost_preference.explains(changed):
             self._outages.add(wording)
         return wording in self._outages and self._mark_all(changed, wording)
 

@@ -86,7 +86,7 @@ class Comparison:
         """Set when the earlier run has pages in which fewer kinds of link were read."""
         if not self.contents.any_without_text(self.before.id):
             return None
-        return Upgrade(self.contents, self.urls, self.history, self.after.id, self.old_version)
+        return Upgrade(self.db, self.before, self.after, self.old_version)
 
     def is_same_url(self, one: str, other: str) -> bool:
         """But for what an edit of the scope settings writes differently."""

@@ -177,6 +177,10 @@ def fixed(url: Transition) -> Change | None:
     """Was in trouble, and works now."""
     if url.old.reason is Reason.ROBOTS and not url.runs.after.obeys_robots:
         return None  # by a setting
+    if (upgrade := url.runs.upgrade) and any(
+        upgrade.could_not_load(each.url_id) for each in (url, url.end)
+    ):
+        return None
     if url.new.likeness:
         return None  # it is believed now, but shows what it did
     return Change(url.old.outcome, url.end.new.outcome) if _is_fixed(url) else None

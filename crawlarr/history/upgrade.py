@@ -1,13 +1,18 @@
-"""What release 1.0.0, which read fewer kinds of link, would have found on today's site."""
+"""What release 1.0.0, which read fewer kinds of link and answer, would have found today."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 
-from crawlarr.model.records import ContentId, RunId, UrlId, Version
+from crawlarr.model.enums import Problem, Reason
+from crawlarr.model.records import ContentId, UrlId, Version
 from crawlarr.store.contents import Contents
+from crawlarr.store.database import Database
 from crawlarr.store.history import History
+from crawlarr.store.runs import Run
+from crawlarr.store.sitemaps import Sitemaps
 from crawlarr.store.urls import Urls
+from crawlarr.web import urls
 
 
 class Upgrade:
@@ -15,22 +20,28 @@ class Upgrade:
 
     def __init__(
         self,
-        contents: Contents,
-        urls: Urls,
-        history: History,
-        run: RunId,
+        db: Database,
+        before: Run,
+        after: Run,
         old_version: Callable[[UrlId], Version],
     ) -> None:
-        self._contents, self._urls, self._old_version = contents, urls, old_version
+        history, run, self._urls = History(db), after.id, Urls(db)
+        self._contents, self._old_version = Contents(db, self._urls), old_version
+        self._open_origins = {urls.split(url).origin for _, url, _ in history.crawled(before.id)}
         self._linked: set[UrlId] = set()
+        unlisted = Sitemaps(db, run, before.id, int(after.started_at)).newly_readable_entries()
         self._reached = {
             url_id
             for url_id, version in history.versions(run)
-            if version.in_sitemap or version.hops == 0 or _was_crawled(old_version(url_id))
+            if (version.in_sitemap and url_id not in unlisted)
+            or version.hops == 0
+            or _was_crawled(old_version(url_id))
         }
         waiting = list(self._reached)
         while waiting:
             url_id = waiting.pop()
+            if self.could_not_load(url_id):
+                continue
             version = history.version(url_id, run) or Version()
             content = version.content if version.followed else version.file_content
             onward = self.plain_links(url_id, content) if content else set()
@@ -69,8 +80,17 @@ class Upgrade:
         bare = {path for path, _, _ in old} - {path for path, _, query in old if query}
         return [link for path in bare if len(queries[path]) > 1 for link in queries[path]]
 
+    def could_not_load(self, url_id: UrlId) -> bool:
+        """For its sloppy HTTP or old TLS, or for that of its host's robots.txt."""
+        old = self._old_version(url_id)
+        if old.sure_ends:  # it once could
+            return False
+        if old.reason is Reason.ROBOTS:
+            return urls.split(self._urls.text(url_id)).origin not in self._open_origins
+        return old.problem is Problem.TOO_STRICT
+
     def was_in_reach(self, url_id: UrlId) -> bool:
-        return url_id in self._reached
+        return url_id in self._reached and not self.could_not_load(url_id)
 
     def has_plain_link(self, url_id: UrlId) -> bool:
         return url_id in self._linked
