@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from crawlarr import limits
-from crawlarr.fetch.keyring import Keyring
+from crawlarr.fetch.keyring import DEAD, Keyring
 from crawlarr.fetch.transport import REFUSALS
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import UrlId
@@ -36,7 +36,7 @@ class CookieWalls:
         """
         if not self._keyring.has_later_cookies:
             return set()
-        found = self._refused(REFUSALS - {404, 410}, 0) - self._asked_late
+        found = self._refused(REFUSALS - DEAD, 0) - self._asked_late
         self._asked_late |= found
         return found
 
@@ -51,6 +51,8 @@ class CookieWalls:
             own = keyring.given_by(url) if answer.target else set()
             if any(cookie.id not in own for cookie in keyring.offer(url, answer.status)):
                 found.add(url_id)
+                if answer.status in DEAD:
+                    keyring.expect_dead(url)
         return found
 
     def _sent_round(self, source: UrlId, target: UrlId) -> set[UrlId]:

@@ -16,6 +16,7 @@ from crawlarr.fetch.cookies import Cookie, CookieId, Jar
 from crawlarr.fetch.transport import Request, Response
 from crawlarr.web import urls
 
+DEAD = frozenset({404, 410})
 _GIVERS = 5  # a cookie that more pages set anew is renewed by all, and none of them matters
 _MOST_TRACKED = 200
 _MOST_CHAINS = 10_000
@@ -39,6 +40,7 @@ class Keyring:
         self._givers: dict[CookieId, set[str]] = {}
         self._renewals = Counter[CookieId]()  # in how many rounds each was news
         self._news: set[tuple[CookieId, str]] = set()
+        self._dead: set[str] = set()
         self._keys: list[_Key] = []
         self._finding_key = asyncio.Lock()
 
@@ -53,6 +55,12 @@ class Keyring:
             is_refused = request.method == "GET" and response.may_want_cookie
             return is_refused and bool(self.offer(request.url, response.status, mine))
 
+        if request.url in self._dead:
+            self._dead.remove(request.url)
+            offer = self.offer(request.url, None, mine)
+            response = await self._client.get(request, retries, lambda: [*mine, *offer])
+            if response.status in DEAD:
+                return response
         response = await self._client.get(request, retries, lambda: mine, may_help)
         if may_help(response):
             passed = await self._get_past(response, request, retries, mine)
@@ -63,6 +71,10 @@ class Keyring:
             response = passed or response
         self._note(page, response)
         return response
+
+    def expect_dead(self, url: str) -> None:
+        """It just answered 404 or 410, so its next request may begin with the later cookies."""
+        self._dead.add(url)
 
     def given_by(self, url: str) -> set[CookieId]:
         """The cookies that other pages may need from this one."""
@@ -100,7 +112,7 @@ class Keyring:
             and cookie.name not in self._client.configured_names(parts)
         ]
         # Or a site that renews a token with every page would get each dead link twice.
-        is_futile = status in (404, 410) and all(self._is_token(cookie.id) for cookie in new)
+        is_futile = status in DEAD and all(self._is_token(cookie.id) for cookie in new)
         return [] if is_futile else new
 
     def offer_mark(self, url: str, status: int | None) -> int:
@@ -212,7 +224,7 @@ def _is_let_in(refusal: Response, response: Response) -> bool:
     if not response.location:
         return False
     if not refusal.location:
-        return refusal.status not in (404, 410)
+        return refusal.status not in DEAD
     gate, _, query = refusal.location.partition("?")
     is_gate = _LOGIN.search(gate) or urls.split(refusal.url).path in unquote(query)
     return bool(is_gate) and response.location.partition("?")[0] != gate

@@ -285,3 +285,9 @@ def test_a_run_that_is_stopped_behind_a_gate_resumes_there(project, site):
     resumed = project.main_files()
     project.run(None, "--fresh")
     assert (project.main_files(), project.changes) == (resumed, [])
+
+
+def test_a_dead_link_costs_one_more_request_for_a_later_cookie(project, site):
+    routes = {"/": page("/dead", "/enter", "/hidden"), "/enter": sets("ok=1")}
+    project.run(routes | {"/hidden": needs("ok=1", status(404))})
+    assert (site.asked["/dead"], project.titles["/hidden"]) == (2, "Tea")
