@@ -152,7 +152,8 @@ def test_a_page_s_scripts_get_its_cookies_and_their_own_and_no_other_page_does(p
     }
     project.run(routes, render="auto")
     assert site.last("/data").headers["cookie"] == "home=1; page=1; token=1; script=1"
-    assert site.last("/after").headers["cookie"] == "home=1"
+    visit = next(request for request in site.seen if request.url == "/after")  # later, a gate trial
+    assert visit.headers["cookie"] == "home=1"
 
 
 def test_asking_again_finds_the_same_links_at_any_pace(project, site):
