@@ -25,7 +25,7 @@ _COUNT_IN_LINK = re.compile(r" \(\d{1,3}\)$")  # not a year, nor "printf(3)"
 _LABEL = re.compile(r"[^\d:：]*[:：]")  # such as "Next:"
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 _CSS_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
-_SECTIONS = (marks.ARTICLE, marks.SECTION, marks.MAIN, marks.CONTENT)
+SECTIONS = (marks.ARTICLE, marks.SECTION, marks.MAIN, marks.CONTENT)
 
 
 def read_blocks(
@@ -34,6 +34,15 @@ def read_blocks(
     """`shown` is what a later version shows for its times. This one is made to show the same."""
     reader = _Reader(outline, url, shown or {}, for_hashing)
     return reader.read(), reader.times
+
+
+def zone_of(code: str, outer: Zone, in_section: bool, page_has_content: bool) -> Zone:
+    """The zone of an element's text, given that of the element around it."""
+    if code == marks.CONTENT or (code == marks.MAIN and not page_has_content):
+        return Zone.OWN
+    if code == marks.MENU or (code == marks.HEADER_OR_FOOTER and not in_section):
+        return Zone.MENU
+    return Zone.OUTSIDE if code == marks.ASIDE else outer
 
 
 class _Reader:
@@ -66,7 +75,7 @@ class _Reader:
                 self._open.selector, text = _css(text) or self._open.selector, ""
             else:
                 self._end_block()
-                if code == marks.CLOSE:
+                if code in (marks.CLOSE, marks.CLOSE_PART):
                     self._close()
                 elif code == marks.REST:
                     self._blocks.append(Block(text, is_hash=True))
@@ -138,9 +147,9 @@ class _Reader:
             code,
             parent,
             len(self._blocks),
-            self._zone_of(code, parent),
+            zone_of(code, parent.zone, parent.in_section, self._has_content),
             depth=parent.depth + 1,
-            in_section=parent.in_section or code in _SECTIONS,
+            in_section=parent.in_section or code in SECTIONS,
             ordered_list=parent.ordered_list,
             term=parent.last_term if code == marks.DEFINITION else parent.term,
             selector=parent.selector,
@@ -151,13 +160,6 @@ class _Reader:
             parent.cells.append(element.first)
         elif code == marks.HEADING:
             self._headings.append(element)
-
-    def _zone_of(self, code: str, parent: Box) -> Zone:
-        if code == marks.CONTENT or (code == marks.MAIN and not self._has_content):
-            return Zone.OWN
-        if code == marks.MENU or (code == marks.HEADER_OR_FOOTER and not parent.in_section):
-            return Zone.MENU
-        return Zone.OUTSIDE if code == marks.ASIDE else parent.zone
 
     def _close(self) -> None:
         element, blocks = self._open, self._blocks

@@ -23,7 +23,7 @@ from crawlarr.web import urls
 # Each pass over a tree takes a tenth as long as building it, so these are gathered in one.
 _GATHERED = frozenset(
     {"area", "base", "dialog", "form", "frame", "h1", "iframe", "link", "main", "meta", "script"}
-    | {"template", "title"}
+    | {"img", "template", "title"}
 )
 
 
@@ -55,6 +55,7 @@ class Document(NamedTuple):
     refresh_header: str = ""
     file_type: str | None = None  # the media type, if it is no HTML
     session_ids: tuple[urls.SessionId, ...] = ()  # those that the crawl has found so far
+    upgrades_requests: bool = False  # a header tells browsers to load http URLs by https
 
 
 class Dom:
@@ -100,18 +101,32 @@ class Dom:
         return any((agent, "nofollow") in self.directives for agent in ("", *SEARCH_BOTS))
 
     @cached_property
+    def canonicals_in_markup(self) -> list[str]:
+        return [link.get("href", "") for link in self._declaring("canonical")]
+
+    @property
     def canonical_in_markup(self) -> str | None:
-        declared = (
-            link.get("href")
-            for link in self.elements("link")
-            if "canonical" in link.get("rel", "").lower().split() and "href" in link.attrib
-        )
-        return next(declared, None) or None
+        return next(iter(self.canonicals_in_markup), None) or None
+
+    def alternates(self) -> Iterator[tuple[str, str]]:
+        """Each `hreflang` of its tags and headers, with its URL."""
+        for link in self._declaring("alternate"):
+            if (code := link.get("hreflang")) is not None:
+                yield code.strip(), self.resolve(link.get("href", ""))
+        for code, reference in self._headers.alternates:
+            yield code, self._from_request(reference)
+
+    def _declaring(self, relation: str) -> Iterator[Element]:
+        for link in self.elements("link"):
+            if relation in link.get("rel", "").lower().split() and "href" in link.attrib:
+                yield link
 
     @property
     def header_canonical(self) -> str:
-        if (reference := self._headers.canonical) is None:
-            return ""
+        reference = self._headers.canonical
+        return "" if reference is None else self._from_request(reference)
+
+    def _from_request(self, reference: str) -> str:
         return self._resolver.cleaner.clean(urls.resolve(self.document.url, reference) or "")
 
     @cached_property
@@ -132,7 +147,7 @@ class Dom:
 
     def _parse(self, utf8: bytes, with_assets: bool) -> bool:
         """Gives whether a template may have ended in the wrong place."""
-        self.root, self._has_all_tags, is_flattened = parse_html(utf8, with_assets)
+        self.root, self._has_all_tags, self.is_flattened = parse_html(utf8, with_assets)
         self._gather()
         inert = list(filter(templates.is_inert, self.elements("template")))
         is_in_doubt = any(map(templates.may_be_misread, inert))
@@ -140,7 +155,7 @@ class Dom:
             template.clear(keep_tail=True)
         if inert:
             self._gather()
-        return is_in_doubt or (is_flattened and templates.has_any(utf8))
+        return is_in_doubt or (self.is_flattened and templates.has_any(utf8))
 
     def _gather(self) -> None:
         self._by_tag: dict[object, list[Element]] = defaultdict(list)

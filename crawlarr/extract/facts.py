@@ -6,12 +6,13 @@ and that one fact is not compared for one run; all others still are.
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, Generic, TypeVar
 
 from crawlarr import limits
+from crawlarr.extract import faults
 from crawlarr.extract.attributes import SEARCH_BOTS
 from crawlarr.extract.dom import Dom
 from crawlarr.extract.first_release import misread_facts
@@ -20,6 +21,8 @@ from crawlarr.extract.tree import collapse, text_of
 from crawlarr.web import urls
 
 Value = TypeVar("Value")
+_HTML_LANG = re.compile(rb"""<html\s[^<>]*?\blang\s*+=\s*+["']?([\w-]+)""", re.IGNORECASE)
+_HEAD_BYTES, _LONGEST_CODE = 16_384, 40
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,65 @@ def noindex_for(dom: Dom) -> list[str]:
 @_fact("nofollow", version=1, empty=False)
 def nofollow(dom: Dom) -> bool:
     return dom.is_nofollow
+
+
+@_fact("language", version=1, empty="")
+def language(dom: Dom) -> str:
+    # libxml2 makes a root of its own for a page that has anything before `<html>`.
+    said = dom.root.get("lang") or dom.root.get("xml:lang")
+    if not said and (late := _HTML_LANG.search(dom.utf8, 0, _HEAD_BYTES)):
+        said = late[1].decode()
+    return collapse(said or "", _LONGEST_CODE)
+
+
+@_fact("h1Count", version=1, empty=1)
+def h1_count(dom: Dom) -> int:
+    return sum(1 for _ in dom.elements("h1"))
+
+
+@_fact("canonicals", version=1, empty=list[str]())
+def conflicting_canonicals(dom: Dom) -> list[str]:
+    references = [each for each in dom.canonicals_in_markup if each.strip()]
+    if len(references) + bool(dom.document.link_header) < 2:
+        return []
+    named = _first(filter(None, [*map(dom.resolve, references), dom.header_canonical]))
+    return named if len(named) > 1 else []
+
+
+@_fact("hreflang", version=1, empty=list[list[str]]())
+def hreflang(dom: Dom) -> list[list[str]]:
+    """Code and URL of each alternate."""
+    alternates = islice(dict.fromkeys(dom.alternates()), limits.ALTERNATES_PER_PAGE)
+    return [[code[:_LONGEST_CODE], url] for code, url in alternates]
+
+
+@_fact("jsonLdErrors", version=1, empty=list[str]())
+def json_ld_errors(dom: Dom) -> list[str]:
+    return _first(faults.json_ld_errors(dom))
+
+
+@_fact("mixedContent", version=1, empty=list[str]())
+def mixed_content(dom: Dom) -> list[str]:
+    return _first(faults.loaded_by_http(dom))
+
+
+@_fact("insecureForms", version=1, empty=list[str]())
+def insecure_forms(dom: Dom) -> list[str]:
+    return _first(faults.insecure_form_targets(dom))
+
+
+@_fact("withoutAlt", version=1, empty=list[str]())
+def images_without_alt(dom: Dom) -> list[str]:
+    return _first(faults.images_without_alt(dom))
+
+
+@_fact("unnamedLinks", version=1, empty=list[str]())
+def unnamed_links(dom: Dom) -> list[str]:
+    return _first(faults.unnamed_link_targets(dom))
+
+
+def _first(found: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(found))[: limits.FAULTS_PER_PAGE]
 
 
 _OTHERS_CODE = (

@@ -17,6 +17,7 @@ class HeaderLinks(NamedTuple):
     canonical: str | None = None
     declared: tuple[str, ...] = ()  # the canonical too
     refresh: str | None = None
+    alternates: tuple[tuple[str, str], ...] = ()  # each `hreflang` with its reference
 
 
 NO_LINKS = HeaderLinks()
@@ -25,16 +26,18 @@ NO_LINKS = HeaderLinks()
 def header_links(link_header: str, refresh_header: str) -> HeaderLinks:
     if not (link_header or refresh_header):
         return NO_LINKS
-    canonical, declared = None, []
+    canonical, declared, alternates = None, [], []
     for reference, parameters in _links(link_header):
         relations = parameters.get("rel", "").lower().split()
         # With an anchor, it speaks of something other than this page.
         if declares_page(relations, "hreflang" in parameters) and not parameters.get("anchor"):
             declared.append(reference)
+            if "alternate" in relations and "hreflang" in parameters:
+                alternates.append((parameters["hreflang"], reference))
             if canonical is None and "canonical" in relations:
                 canonical = reference
     refresh = refresh_target(refresh_header.partition("\n")[0])
-    return HeaderLinks(canonical, tuple(declared), refresh)
+    return HeaderLinks(canonical, tuple(declared), refresh, tuple(alternates))
 
 
 def _links(header: str) -> Iterator[tuple[str, dict[str, str]]]:

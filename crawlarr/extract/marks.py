@@ -11,6 +11,8 @@ BLOCK, HEADING, ITEM, ARTICLE, SECTION, ORDERED_LIST = "b", "h", "l", "c", "s", 
 ROW, CELL, TERM, DEFINITION = "r", "d", "t", "D"
 MAIN, CONTENT, MENU, ASIDE, HEADER_OR_FOOTER = "m", "C", "n", "x", "H"
 CLOSE = "/"
+# These decide whether text is the page's own. CLOSE_PART ends them, so a quick scan finds them.
+PARTS, CLOSE_PART = ARTICLE + SECTION + MAIN + CONTENT + MENU + ASIDE + HEADER_OR_FOOTER, "e"
 BREAK = "|"  # ends a block, within an element
 
 # The text of LINK is an address, and of TIME a `datetime`. What is shown follows INLINE.

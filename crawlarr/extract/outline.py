@@ -69,13 +69,16 @@ def _stylesheet(with_selectors: bool) -> etree.XSLT:
         value = f'<value-of select="{xpath}"/>'
         return f"{MARK}{start}{value}{MARK}{marks.INLINE}<apply-templates/>{MARK}{end}"
 
+    def close(code: str) -> str:
+        return marks.CLOSE_PART if code in marks.PARTS else marks.CLOSE
+
     selector = ""
     if with_selectors:
         css = "concat(name(), '#', @id, '.', @class)"
         selector = f'{MARK}{marks.SELECTOR}<value-of select="{css}"/>{MARK}{marks.INLINE}'
     templates = [
         *(
-            template(tag, f"{MARK}{code}{selector}<apply-templates/>{MARK}{marks.CLOSE}")
+            template(tag, f"{MARK}{code}{selector}<apply-templates/>{MARK}{close(code)}")
             for tag, code in _CODES.items()
         ),
         template("a", inline(marks.LINK, _WITHOUT_FRAGMENT, marks.LINK_END)),

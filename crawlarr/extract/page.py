@@ -2,12 +2,14 @@
 
 import hashlib
 import zlib
+from array import array
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from crawlarr import limits
 from crawlarr.extract import css, facts, text
+from crawlarr.extract.anchors import find_anchors, fragments_to_check, hash_anchors
 from crawlarr.extract.dom import Document, Dom, ReadOptions
 from crawlarr.extract.facts import Facts
 from crawlarr.extract.headers import header_links
@@ -22,7 +24,7 @@ from crawlarr.web.charset import to_utf8
 from crawlarr.web.codings import Decoded
 
 # Raise it whenever the same bytes would give other links: stored pages are then read again.
-LINKS_VERSION = 2
+LINKS_VERSION = 3
 
 
 class Page(NamedTuple):
@@ -37,6 +39,8 @@ class Page(NamedTuple):
     nofollow: list[str]
     newly_read: list[str]  # release 1.0.0 did not see them
     link_texts: bytes
+    fragments: bytes  # a line for the page itself, and one for each of `links`
+    anchors: bytes | None  # their hashes; None where some may be missing
     digest: bytes  # of the facts and links
     size: int
     damage: str | None  # why the body could not be decoded to its end
@@ -72,10 +76,12 @@ def read_page(document: Document, options: ReadOptions, watch: Watch = _unwatche
     if options.with_text_hash:
         values[facts.text_hash.name] = facts.text_hash.extract(dom)
         versions[facts.text_hash.name] = str(facts.text_hash.version)
+    is_all_there = whole and not dom.is_flattened
+    anchors = hash_anchors(find_anchors(dom.root)) if is_all_there else None
     outline = write_outline(dom, options.selectors, watch, document.with_selectors)
     packed = text.pack_text(outline, dom.url, options.keep_text)
     cut = too_large(options.max_size) if decoded.too_large else None
-    return _page(values, versions, packed, dom.found, size, decoded.damage, cut)
+    return _page(values, versions, packed, dom.found, anchors, size, decoded.damage, cut)
 
 
 def _read_file(document: Document, options: ReadOptions) -> Page:
@@ -99,7 +105,7 @@ def _read_file(document: Document, options: ReadOptions) -> Page:
     found.declare(declared)
     found.newly_read = found.all()
     no_text = Text(b"", False, b"")
-    return _page({}, fact_versions(options.selectors), no_text, found, size, damage, cut)
+    return _page({}, fact_versions(options.selectors), no_text, found, None, size, damage, cut)
 
 
 def _page(
@@ -107,6 +113,7 @@ def _page(
     versions: Mapping[str, str],
     packed: Text,
     found: FoundLinks,
+    anchors: "array[int] | None",
     size: int,
     damage: str | None,
     cut: str | None,
@@ -114,6 +121,10 @@ def _page(
     targets, texts = found.all(), "\n".join(found.texts()).encode()
     kinds = (len(found.declared), len(found.embedded), found.nofollow, found.newly_read)
     described = repr((values, kinds)) + "\n".join(targets)
+    lines = b""
+    if checked := fragments_to_check(found.fragments, found.own, anchors):
+        lines = "\n".join(checked.get(url, "") for url in (found.own, *found.linked)).encode()
+    hashes = None if anchors is None else anchors.tobytes()
     if not (cut or found.are_all):
         cut = f"has too many links; only the first {len(targets):,} were read"
     return Page(
@@ -126,7 +137,11 @@ def _page(
         nofollow=found.nofollow,
         newly_read=found.newly_read,
         link_texts=zlib.compress(texts, 1),
-        digest=hashlib.sha256(described.encode() + texts).digest()[:16],
+        fragments=lines and zlib.compress(lines, 1),
+        anchors=hashes,
+        digest=hashlib.sha256(
+            b"\0".join((described.encode(), texts, lines, hashes or b""))
+        ).digest()[:16],
         size=size,
         damage=damage,
         cut=cut,
@@ -135,6 +150,11 @@ def _page(
 
 def link_texts(packed: bytes) -> list[str]:
     return zlib.decompress(packed).decode().split("\n")
+
+
+def link_fragments(packed: bytes) -> list[str]:
+    """Those of the page's links to itself, and then those of each of its links."""
+    return link_texts(packed) if packed else [""]
 
 
 def too_large(max_size: int) -> str:

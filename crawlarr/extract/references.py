@@ -45,6 +45,7 @@ class References:
 
     def __init__(self, references: Iterable[str] = ()) -> None:
         self.texts: dict[str, str] = {}
+        self.fragments: dict[str, list[tuple[str, Element]]] = {}  # each with its link
         self.is_cut = False
         for reference in references:
             self.add(reference)
@@ -60,10 +61,12 @@ class References:
 def find_links(elements: Elements) -> tuple[References, References]:
     """The plain kinds, and the further ones that release 1.0.0 did not read."""
     found, further = References(), References()
-    has_text = found.texts.get
+    has_text, fragments = found.texts.get, found.fragments
     for link in elements("a"):
         if (reference := link.get("href")) is not None:
-            reference = reference.partition("#")[0]
+            reference, _, fragment = reference.partition("#")
+            if fragment:
+                fragments.setdefault(reference, []).append((fragment, link))
             if not has_text(reference):
                 found.add(reference, _link_text(link).strip() or _label(link))
         elif (reference := link.get("xlink:href")) is not None:
@@ -134,6 +137,17 @@ def find_assets(root: Element) -> tuple[References, References]:
         for reference in filter(_is_file, css.references(style)):
             further.add(reference)
     return found, further
+
+
+def find_loaded(root: Element) -> Iterator[str]:
+    """What a browser loads for the page: its assets and frames, but no `og:image`."""
+    for element in root.iter("iframe", "frame", *_ASSET_TAGS - {"meta"}):
+        if element.tag in ("iframe", "frame"):
+            yield element.get("src", "")
+        else:
+            yield from filter(_is_file, chain(_plain_assets(element), _further_assets(element)))
+    for style in dict.fromkeys(_STYLES(root)):
+        yield from filter(_is_file, css.references(style))
 
 
 def find_in_stylesheet(text: str) -> References:

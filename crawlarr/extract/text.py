@@ -8,6 +8,7 @@ from typing import NamedTuple
 from crawlarr.extract.blocks import read_blocks
 from crawlarr.extract.likeness import Likeness, likeness_of_blocks
 from crawlarr.extract.marks import MARK
+from crawlarr.extract.signature import Signature, sign
 from crawlarr.model.blocks import Block, Zone
 from crawlarr.web.codings import zstd
 
@@ -23,6 +24,7 @@ class Text(NamedTuple):
     digest: bytes
     has_words: bool
     packed: bytes
+    signature: Signature = Signature()
 
     def blocks(self, url: str) -> list[Block]:
         if self.has_words:
@@ -44,14 +46,17 @@ class Text(NamedTuple):
         return Likeness(**json.loads(self._unpacked())["likeness"])
 
     def without_words(self, url: str) -> "Text":
-        return _hashed(self._unpacked(), url) if self.has_words else self
+        if not self.has_words:
+            return self
+        return _hashed(self._unpacked(), url)._replace(signature=self.signature)
 
     def _unpacked(self) -> str:
         return zstd.decompress(self.packed).decode(errors="replace")
 
 
 def pack_text(outline: bytes, url: str, keep_words: bool) -> Text:
-    return _pack(outline, True) if keep_words else _hashed(outline.decode(errors="replace"), url)
+    text = _pack(outline, True) if keep_words else _hashed(outline.decode(errors="replace"), url)
+    return text._replace(signature=sign(outline, url))
 
 
 def comparable_blocks(old: Text, new: Text, url: str) -> tuple[list[Block], list[Block]]:

@@ -50,6 +50,11 @@ def links_in_headers(response: Response) -> HeaderLinks:
     return header_links(response.header("Link"), response.header("Refresh"))
 
 
+def upgrades_requests(response: Response) -> bool:
+    policy = response.url.startswith("https:") and response.header("Content-Security-Policy")
+    return bool(policy and "upgrade-insecure-requests" in policy.lower())
+
+
 def directives(response: Response) -> str | None:
     if not any(name in response.headers for name in ("X-Robots-Tag", "Link", "Refresh")):
         return None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from crawlarr.extract.facts import Fact, Facts, misread
 from crawlarr.extract.page import Page
+from crawlarr.extract.signature import Signature
 from crawlarr.extract.text import Text
 from crawlarr.model.blocks import Volatile
 from crawlarr.model.records import ContentId, RunId, TextId
@@ -14,7 +15,7 @@ from crawlarr.store.database import Database
 from crawlarr.store.rows import pack, unpack
 from crawlarr.store.urls import Urls
 
-_LINKS = "assets, declared, link_texts, links, nofollow, newly_read"
+_LINKS = "assets, declared, link_texts, links, nofollow, newly_read, fragments, anchors"
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -83,8 +84,15 @@ class Contents:
         )
 
     def text(self, text: TextId) -> Text:
-        sql = f"SELECT {', '.join(Text._fields)} FROM texts WHERE id = ?"
-        return Text._make(self._db.one(sql, (text,)))
+        sql = "SELECT digest, has_words, packed FROM texts WHERE id = ?"
+        return Text(*self._db.one(sql, (text,)))
+
+    def signature(self, content: ContentId | None) -> Signature:
+        row = self._db.one(
+            "SELECT words, exact, sketch FROM contents JOIN signatures USING (text) WHERE id = ?",
+            (content,),
+        )
+        return Signature(*row or ())
 
     def any_without_text(self, run: RunId) -> bool:
         """Whether the run has pages from database format 1."""
@@ -110,9 +118,10 @@ class Contents:
         ).fetchall()
         self._db.execute("PRAGMA secure_delete = ON")
         for text, url_id in worded:
+            hashed = self.text(text).without_words(self._urls.text(url_id))
             self._db.execute(
                 "UPDATE texts SET digest = ?, has_words = ?, packed = ? WHERE id = ?",
-                (*self.text(text).without_words(self._urls.text(url_id)), text),
+                (hashed.digest, hashed.has_words, hashed.packed, text),
             )
 
     def links(self, content: ContentId) -> Links:
@@ -140,7 +149,7 @@ class Contents:
                 return earlier
             text = known[0]
         else:
-            text = self._db.insert("INSERT INTO texts VALUES (NULL, ?, ?, ?)", page.text)
+            text = self._save_text(page.text)
         content = self._db.insert(
             "INSERT INTO contents (digest, reader, rendered, whole, facts, text)"
             " VALUES (?, ?, ?, ?, ?, ?)",
@@ -150,11 +159,19 @@ class Contents:
             pack(self._urls.ids(each)) if each else b""
             for each in (page.links, page.nofollow, page.newly_read)
         ]
+        places = (page.fragments, page.anchors)
         self._db.execute(
-            f"INSERT INTO links (content, {_LINKS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (content, page.assets, page.declared, page.link_texts, *blobs),
+            f"INSERT INTO links (content, {_LINKS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (content, page.assets, page.declared, page.link_texts, *blobs, *places),
         )
         return content
+
+    def _save_text(self, text: Text) -> TextId:
+        text_id = self._db.insert(
+            "INSERT INTO texts VALUES (NULL, ?, ?, ?)", (text.digest, text.has_words, text.packed)
+        )
+        self._db.execute("INSERT INTO signatures VALUES (?, ?, ?, ?)", (text_id, *text.signature))
+        return text_id
 
     def with_text(
         self, content: ContentId, text: TextId | None, volatile: Volatile | None, earlier: ContentId

@@ -135,10 +135,16 @@ ALTER TABLE cache ADD COLUMN file_content INTEGER;
 ALTER TABLE history ADD COLUMN file_content INTEGER;
 ALTER TABLE history ADD COLUMN declared_by INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sitemaps ADD COLUMN translations BLOB NOT NULL DEFAULT x'';
+ALTER TABLE sitemaps ADD COLUMN lastmods BLOB NOT NULL DEFAULT x'';
+ALTER TABLE sitemaps ADD COLUMN alternates BLOB NOT NULL DEFAULT x'';
+ALTER TABLE sitemaps ADD COLUMN is_expected INTEGER NOT NULL DEFAULT 0;
 -- `declared` counts the ids before the assets. The two blobs repeat some ids of `links`.
 ALTER TABLE links ADD COLUMN declared INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE links ADD COLUMN nofollow BLOB NOT NULL DEFAULT x'';
 ALTER TABLE links ADD COLUMN newly_read BLOB NOT NULL DEFAULT x'';
+-- `fragments` is zlib: a line for the page itself, and one for each link. `anchors` is CRC-32s.
+ALTER TABLE links ADD COLUMN fragments BLOB NOT NULL DEFAULT x'';
+ALTER TABLE links ADD COLUMN anchors BLOB;
 ALTER TABLE detours RENAME TO cookie_redirects;
 ALTER TABLE cache RENAME COLUMN recipe TO settings_hash;
 
@@ -196,6 +202,33 @@ CREATE TABLE texts (
     has_words INTEGER NOT NULL,
     packed BLOB NOT NULL
 );
+CREATE TABLE signatures (
+    text INTEGER PRIMARY KEY,
+    words INTEGER NOT NULL,
+    exact INTEGER NOT NULL,
+    sketch BLOB NOT NULL
+);
+-- As in `history`, a row holds for the runs from `since` up to, and without, `until`.
+CREATE TABLE findings (
+    rule TEXT NOT NULL,
+    url INTEGER NOT NULL,
+    fragment TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL DEFAULT {FOREVER},
+    severity TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    found_on INTEGER,
+    pages INTEGER NOT NULL,
+    depends_on INTEGER,
+    is_watched INTEGER NOT NULL,
+    first_seen INTEGER NOT NULL,
+    is_new INTEGER NOT NULL,  -- in the run `since`
+    is_fixed INTEGER NOT NULL DEFAULT 0,  -- in the run `until`
+    PRIMARY KEY (rule, url, fragment, since)
+) WITHOUT ROWID;
+-- JSON lists: the rules that a run checked, and the texts that its site has for a missing page.
+ALTER TABLE runs ADD COLUMN rules TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN not_found TEXT NOT NULL DEFAULT '[]';
 DROP TABLE contents;
 ALTER TABLE new_contents RENAME TO contents
 """

@@ -4,6 +4,7 @@ import ipaddress
 from functools import cache, lru_cache
 from typing import Any
 
+_LOCAL_NAMES = (".local", ".internal", ".home.arpa", ".lan", ".localdomain")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
 
@@ -34,6 +35,17 @@ def is_private(host: str) -> bool:
         else:
             address = address.ipv4_mapped or address.sixtofour or address
     return not address.is_global or address.is_multicast
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else is_private(host)
+
+
+def is_local(host: str) -> bool:
+    """Private, or by its name meant for one network alone."""
+    is_one_label = "." not in host and not is_address(host)
+    return is_private(host) or is_one_label or host.endswith(_LOCAL_NAMES)
 
 
 @cache

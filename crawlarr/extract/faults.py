@@ -1,0 +1,116 @@
+"""Faults that a page shows by itself. They are found as it is read, and stored as facts."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from lxml import etree
+
+from crawlarr.extract.dom import Dom
+from crawlarr.extract.references import find_loaded
+from crawlarr.extract.tree import Element
+from crawlarr.web import hosts, urls
+
+_WRAPPERS = re.compile(r"^(?:\s|/[/*]|\*/|<!\[CDATA\[|<!--)++|(?:/[/*]\s*+)?(?:\]\]>|-->)[\s*/]*+$")
+_HTTP = re.compile(rb"http:", re.IGNORECASE)
+_NAMING = ("aria-label", "aria-labelledby", "title")
+_IS_HIDDEN = etree.XPath(
+    "boolean(ancestor-or-self::*[@hidden or @aria-hidden='true' or self::noscript"
+    " or contains(translate(@style, ' ', ''), 'display:none')])"
+)
+_HAS_NAME = etree.XPath(
+    "boolean(normalize-space() or descendant-or-self::*/@*[normalize-space()][name()='alt'"
+    " or name()='title' or name()='aria-label' or name()='aria-labelledby'])"
+)
+
+
+def json_ld_errors(dom: Dom) -> Iterator[str]:
+    for script in dom.elements("script"):
+        is_json_ld = (
+            script.get("type", "").partition(";")[0].strip().lower() == "application/ld+json"
+        )
+        if is_json_ld and (text := _WRAPPERS.sub("", script.text or "")):
+            try:
+                # Readers of JSON-LD let a line break in a string pass.
+                value = json.loads(text, strict=False, parse_constant=_refuse, parse_int=str)
+            except json.JSONDecodeError as error:
+                near = " ".join(text[max(0, error.pos - 30) : error.pos + 10].split())
+                yield f"It is no valid JSON at line {error.lineno}, near: {near}"
+            except (ValueError, RecursionError):
+                yield "It is no valid JSON"
+            else:
+                if not isinstance(value, dict | list):
+                    yield "It is neither an object nor a list"
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def loaded_by_http(dom: Dom) -> Iterator[str]:
+    if not dom.url.startswith("https:") or not _HTTP.search(dom.utf8) or _upgrades_requests(dom):
+        return
+    for reference in find_loaded(dom.root):
+        if reference.strip() and _is_insecure(dom, url := dom.resolve(reference)):
+            yield url
+
+
+def insecure_form_targets(dom: Dom) -> Iterator[str]:
+    """What an https page sends by http, and where a public http page sends a password."""
+    is_secure = dom.url.startswith("https:")
+    for form in dom.elements("form"):
+        if form.get("method", "").lower() == "dialog":
+            continue
+        actions = [form.get("action", "").strip()]
+        fields = list(form.iter("input", "button"))
+        actions += filter(None, (field.get("formaction") for field in fields))
+        targets = [dom.resolve(action) if action else dom.url for action in actions]
+        if is_secure and not _upgrades_requests(dom):
+            yield from (url for url in targets if _is_insecure(dom, url))
+        elif not (is_secure or hosts.is_local(dom.host)) and any(map(_is_password, fields)):
+            yield from (url for url in targets if url.startswith("http:"))
+
+
+def _is_password(field: Element) -> bool:
+    return field.get("type", "").lower() == "password"
+
+
+def _is_insecure(dom: Dom, url: str) -> bool:
+    """Browsers trust the visitor's own machine."""
+    if not url.startswith("http:") or not urls.is_web_url(url):
+        return False
+    host = urls.split(url).host
+    return host == dom.host or not hosts.is_loopback(host)
+
+
+def _upgrades_requests(dom: Dom) -> bool:
+    return dom.document.upgrades_requests or any(
+        meta.get("http-equiv", "").strip().lower() == "content-security-policy"
+        and "upgrade-insecure-requests" in meta.get("content", "").lower()
+        for meta in dom.elements("meta")
+    )
+
+
+def images_without_alt(dom: Dom) -> Iterator[str]:
+    for image in dom.elements("img"):
+        if image.get("alt") is not None or any(image.get(name, "").strip() for name in _NAMING):
+            continue
+        is_pixel = image.get("width") in ("0", "1") and image.get("height") in ("0", "1")
+        if not (is_pixel or image.get("role") in ("presentation", "none") or _IS_HIDDEN(image)):
+            source = image.get("src") or image.get("data-src") or ""
+            yield (source and dom.resolve(source)) or "an inline image"
+
+
+def unnamed_link_targets(dom: Dom) -> Iterator[str]:
+    """An image beside a heading needs no name if the heading links to the same URL."""
+    if not (nameless := {url for url, text in dom.links.items() if not text}):
+        return
+    is_named: dict[str, bool] = {}
+    for link in dom.elements("a"):
+        reference = link.get("href")
+        if reference is None or (link.text or "").strip():
+            continue
+        if (url := dom.resolve(reference)) in nameless and not is_named.get(url):
+            is_named[url] = bool(_HAS_NAME(link) or _IS_HIDDEN(link))
+    yield from (url for url, named in is_named.items() if not named and urls.is_web_url(url))
