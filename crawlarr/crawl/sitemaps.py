@@ -19,6 +19,7 @@ from crawlarr.store.rows import pack, unpack
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 from crawlarr.web.codings import Decoded
+from crawlarr.web.dates import sitemap_time
 from crawlarr.web.scope import base_folder
 from crawlarr.web.sitemaps import SitemapReader
 
@@ -93,7 +94,10 @@ class SitemapFinder:
                 return
             self._seen.add(url)
             file = await self._file(url)
-            self._warn(url, file, is_guess=not (named or depth or file.entries or file.children))
+            is_guess = not (named or depth or file.entries or file.children)
+            self._warn(url, file, is_guess)
+            if file.problem and not is_guess:
+                self._files.save(self._ids.id(url), file._replace(is_expected=True))
             if file.entries:
                 self._with_entries.append(url)
             children = unpack(file.children)
@@ -152,16 +156,28 @@ class SitemapFinder:
             return self._unsure(url, SitemapFile(), error)
         decoded = Decoded(response.body, response.codings, limits.SITEMAP_BYTES)
         reader = SitemapReader(decoded)
-        pages, children, translations = array("I"), array("I"), array("I")
+        pages, children, translations, lastmods, alternates = (array("I") for _ in range(5))
         entries = iter(reader)
         while batch := list(dict.fromkeys(islice(entries, _BATCH))):
             found = [(_entry(response.url, e.reference), e) for e in batch]
             children.extend(self._ids.ids([url for url, e in found if e.is_sitemap]))
             cleaned = [(self._cleaner.clean(url), e) for url, e in found if not e.is_sitemap]
-            pages.extend(self._ids.ids([url for url, e in cleaned if not e.is_translation]))
-            translations.extend(self._ids.ids([url for url, e in cleaned if e.is_translation]))
+            url_ids = self._ids.ids([url for url, _ in cleaned])
+            for url_id, (_, entry) in zip(url_ids, cleaned, strict=True):
+                (translations if entry.is_translation else pages).append(url_id)
+                if entry.lastmod:
+                    lastmods.extend((url_id, sitemap_time(entry.lastmod)))
+                elif entry.translation_of:
+                    own = self._cleaner.clean(_entry(response.url, entry.translation_of))
+                    alternates.extend((self._ids.id(own), url_id))
         unlisted = sorted(set(translations).difference(pages)) if translations else []
-        file = SitemapFile(pack(pages), pack(children), translations=pack(unlisted))
+        file = SitemapFile(
+            pack(pages),
+            pack(children),
+            translations=pack(unlisted),
+            lastmods=pack(lastmods),
+            alternates=pack(alternates),
+        )
         if decoded.too_large or response.too_large:
             error = f"was cut at {limits.SITEMAP_BYTES // limits.MB} MB"
             return file._replace(problem=SitemapProblem.CUT, error=error)
@@ -189,6 +205,8 @@ class SitemapFinder:
             entries=pack(dict.fromkeys(unpack(file.entries + stored.entries))),
             children=pack(dict.fromkeys(unpack(file.children + stored.children))),
             translations=pack(dict.fromkeys(unpack(file.translations + stored.translations))),
+            lastmods=stored.lastmods,
+            alternates=stored.alternates,
             problem=problem,
             error=f"{error}; its stored entries are kept",
             unsure_since=stored.unsure_since,

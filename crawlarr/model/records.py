@@ -104,6 +104,18 @@ class Version(NamedTuple):
         return f"{self.status}: {self.error}" if self.status else self.error
 
 
+class Finding(NamedTuple):
+    """What a rule has against one URL."""
+
+    url_id: UrlId
+    detail: str = ""
+    fragment: str = ""
+    found_on: UrlId | None = None
+    pages: int = 1
+    depends_on: UrlId | None = None  # while that URL cannot be checked, the finding stays
+    is_watched: bool = False  # the URL is requested even when nothing links to it
+
+
 class SitemapFile(NamedTuple):
     """What one sitemap listed: pages and further sitemaps, as packed ids."""
 
@@ -113,3 +125,6 @@ class SitemapFile(NamedTuple):
     error: str | None = None
     unsure_since: int | None = None
     translations: bytes = b""  # the `hreflang` alternates that are no entries themselves
+    lastmods: bytes = b""  # pairs of an entry and its time
+    alternates: bytes = b""  # pairs of an entry and a translation
+    is_expected: bool = False  # something names the file, so it was no mere guess

@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import Any, Generic, TypeVar, get_args
 
@@ -50,6 +50,11 @@ def pack(ids: Iterable[int]) -> bytes:
     if sys.byteorder == "big":
         packed.byteswap()
     return packed.tobytes()
+
+
+def unpack_pairs(blob: bytes) -> Iterator[tuple[int, int]]:
+    numbers = unpack(blob)
+    return zip(numbers[::2], numbers[1::2], strict=True)
 
 
 def unpack(blob: bytes) -> "array[int]":

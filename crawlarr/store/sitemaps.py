@@ -13,6 +13,13 @@ _GET = f"SELECT {_FILE.names} FROM sitemaps WHERE run = ? AND url = ?"
 _SAVE = f"INSERT OR REPLACE INTO sitemaps (run, url, {_FILE.names}) VALUES (?, ?, {_FILE.marks})"
 
 
+def files_of(db: Database, run: RunId) -> Iterator[tuple[UrlId, SitemapFile]]:
+    """In URL order."""
+    sql = "SELECT s.url FROM sitemaps s JOIN urls u ON u.id = s.url WHERE run = ? ORDER BY u.url"
+    order = list(db.column(sql, (run,)))
+    return ((url_id, _FILE.read(db.one(_GET, (run, url_id)))) for url_id in order)
+
+
 class Sitemaps:
     """One run's sitemap files, by URL."""
 

@@ -1,7 +1,26 @@
-"""Dates as HTTP headers write them."""
+"""Dates as HTTP headers and sitemaps write them."""
 
+import re
+from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
+
+NO_DATE = 1  # stands for a `lastmod` that cannot be read
+_W3C_START = re.compile(r"\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d.*|Z|[+-]\d\d:\d\d)?)?)?", re.ASCII)
+
+
+@lru_cache(maxsize=256)
+def sitemap_time(lastmod: str) -> int:
+    """A W3C Datetime, which may be just a year or a month. Without a zone it is taken as UTC."""
+    if not _W3C_START.fullmatch(lastmod):
+        return NO_DATE
+    whole = lastmod if lastmod[10:11] in ("T", " ") else (lastmod[:10] + "-01-01")[:10]
+    try:
+        moment = datetime.fromisoformat(whole)
+        seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return NO_DATE
+    return min(seconds, 2**32 - 1) if seconds > NO_DATE else NO_DATE
 
 
 @lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ from crawlarr.web.charset import marked_encoding, python_codec, xml_encoding
 
 _HEAD_BYTES = 64 * 1024
 _LONGEST_TOKEN = 256 * 1024
-_DEEPEST = 32
+_DEEPEST, _MOST_IN_ITEM = 32, 1000
 _ROOT = re.compile(r"<(?:[\w.-]{1,40}:)?(?:urlset|sitemapindex|rss|feed|rdf)[\s>/]", re.IGNORECASE)
 _TOKEN = re.compile(
     r"(?P<text>[^<]++)"
@@ -34,9 +34,30 @@ _ADDRESS_TAG = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}
 
 
 class Entry(NamedTuple):
+    """One address in a sitemap."""
+
     reference: str
     is_sitemap: bool = False
     is_translation: bool = False  # an entry names it with `hreflang`
+    lastmod: str = ""
+    translation_of: str = ""
+
+
+class _Item:
+    """Gathers an item's entries, since its `lastmod` may come before or after its address."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.lastmod = ""
+
+    def end(self) -> Iterator[Entry]:
+        own = next((each.reference for each in self.entries if not each.is_translation), "")
+        for each in self.entries:
+            if each.is_translation:
+                yield each._replace(translation_of=own)
+            else:
+                yield Entry(each.reference, each.is_sitemap, lastmod=self.lastmod)
+        self.entries, self.lastmod = [], ""
 
 
 class SitemapReader:
@@ -51,9 +72,11 @@ class SitemapReader:
     def __iter__(self) -> Iterator[Entry]:
         texts = _decode(self._chunks)
         head = next(texts)
+        entries: Iterator[Entry]
         if root := _ROOT.search(head):
             self.recognised = True
-            entries = self._xml_entries(chain([head[_start_of_xml(head, root.start()) :]], texts))
+            found, start = _Item(), head[_start_of_xml(head, root.start()) :]
+            entries = chain(self._xml_entries(chain([start], texts), found), found.end())
         elif head.lstrip().startswith("<"):
             return
         else:
@@ -76,12 +99,12 @@ class SitemapReader:
                     self.recognised = True
                     yield Entry(line)
 
-    def _xml_entries(self, texts: Iterable[str]) -> Iterator[Entry]:
+    def _xml_entries(self, texts: Iterable[str], found: _Item) -> Iterator[Entry]:
         prefix: str | None = None  # of the root; extensions have another
         item: str | None = None
         inside: list[str] = []  # the elements open within the item
-        address: str | None = None  # the text so far, while in the item's address
-        tags = 0
+        address: str | None = None  # the text so far, while in the item's address or lastmod
+        tags, is_lastmod = 0, False
         self.ended_early = True
         for token in _tokens(texts):
             if token.lastgroup == "text":
@@ -102,9 +125,13 @@ class SitemapReader:
             native = own_prefix in ("", prefix)
             empty = token["attributes"].endswith("/")
             if address is not None:  # any tag ends it, so a missing end tag costs nothing
-                if reference := _unescape(address).strip():
-                    yield Entry(reference, item == "sitemap")
+                if is_lastmod:
+                    found.lastmod = address.strip()
+                elif reference := _unescape(address).strip():
+                    found.entries.append(Entry(reference, item == "sitemap"))
                 address = None
+            if len(found.entries) > _MOST_IN_ITEM:
+                yield from found.end()
             if name in _ROOTS and (prefix is None or (native and not inside)):
                 prefix, self.ended_early = own_prefix, not (token["closing"] or empty)
             elif prefix is None:
@@ -115,15 +142,18 @@ class SitemapReader:
                 elif native and name == item:
                     item, inside = None, []
             elif native and name in _ADDRESS_TAG and not (name == "url" and item == "item"):
+                yield from found.end()
                 item, inside = name, []
             elif item == "url" and name == "link":
-                yield from _translation(token["attributes"])
+                found.entries += _translation(token["attributes"])
             elif item:
                 if native and not inside and name == _ADDRESS_TAG[item]:
                     if item == "entry":
-                        yield from _atom_link(token["attributes"])
+                        found.entries += _atom_link(token["attributes"])
                     elif not empty:
-                        address = ""
+                        address, is_lastmod = "", False
+                elif native and not inside and name == "lastmod" and not empty:
+                    address, is_lastmod = "", True
                 elif not empty and len(inside) < _DEEPEST:
                     inside.append(name)
 
