@@ -1,4 +1,4 @@
-"""Find where a certificate's issuer is published, and read what is there."""
+"""Read certificates: their dates, where an issuer is published, and what is there."""
 
 import warnings
 from contextlib import suppress
@@ -46,6 +46,13 @@ def _named_by(certificate: x509.Certificate) -> list[str]:
             and way.access_location.value.lower().startswith("http:")
         ]
     return []
+
+
+def validity(certificate: bytes) -> tuple[float, float] | None:
+    with suppress(*_MALFORMED), warnings.catch_warnings(action="ignore"):
+        read = x509.load_der_x509_certificate(certificate)
+        return read.not_valid_before_utc.timestamp(), read.not_valid_after_utc.timestamp()
+    return None
 
 
 def intermediates(published: bytes) -> list[bytes]:

@@ -88,6 +88,9 @@ class Client:
             self._hosts[name] = _Host(self._site)
         return self._hosts[name]
 
+    def gap(self, host: str) -> float:
+        return self._host(host).health.gap
+
     def slow_to(self, host: str, gap: float) -> None:
         health = self._host(host).health
         health.least_gap = max(health.least_gap, gap)

@@ -1,6 +1,7 @@
 """Turn one URL into its Answer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
@@ -172,6 +173,17 @@ class Downloader:
             return None
         (flaws := _Flaws(response)).add(reading, self._site.max_page_size)
         return None if flaws.error else reading.page
+
+    async def probe(self, url: str) -> tuple[Response, Page | None]:
+        """One request, with its page whatever the status. Nothing is stored."""
+        request = Request(url, Want.HTML, self._site.max_page_size, with_error_page=True)
+        response = await self._client.get(request, retries=0)
+        if response.is_success:
+            return response, await self._whole_page(response, self._cleaner.session_ids)
+        if response.media_type in media.HTML_TYPES and not response.problem:
+            with suppress(UnreadablePageError):
+                return response, await self._parsers.read(_document(response, self._cleaner))
+        return response, None
 
     async def redirect_again(self, url: str) -> str | None:
         """Where the URL redirects now, if it does. Nothing is stored."""
@@ -363,4 +375,5 @@ def _document(response: Response, cleaner: urls.Cleaner) -> Document:
         whole=not (response.problem or response.too_large),
         refresh_header=response.header("Refresh"),
         session_ids=cleaner.session_ids,
+        upgrades_requests=caching.upgrades_requests(response),
     )

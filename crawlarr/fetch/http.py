@@ -15,6 +15,7 @@ from crawlarr.fetch import failures
 from crawlarr.fetch.network import Network
 from crawlarr.fetch.transport import Request, Response, Want
 from crawlarr.model.enums import Problem
+from crawlarr.model.observations import Certificate
 from crawlarr.web import media
 from crawlarr.web.codings import ACCEPT_ENCODING, Decoded
 from crawlarr.web.scope import Scope
@@ -68,6 +69,9 @@ class HttpTransport:
         for session in self._sessions.values():
             await session.close()
 
+    def certificates(self) -> dict[str, Certificate]:
+        return self._network.tls.certificates()
+
     def refuses_address(self, url: Parts) -> bool:
         return self._network.refuses_address(url)
 
@@ -103,7 +107,7 @@ class HttpTransport:
                 response.status, response.headers = answer.status, answer.headers
                 if _is_challenge(response):
                     response.problem, response.error = Problem.CHALLENGE, "a bot challenge"
-                elif response.is_success:
+                elif response.is_success or request.with_error_page:
                     await _read(answer.content, request, response)
         except open_files.OutOfFilesError:
             raise

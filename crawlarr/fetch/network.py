@@ -28,7 +28,7 @@ class Network:
         self._site = site
         self._allows_private = allows_private
         self._screener = PublicResolver(_SCREENED_AT_ONCE)
-        self._tls = Tls(site, self._download_issuer)
+        self.tls = Tls(site, self._download_issuer)
         self._proxies = {} if site.proxy else getproxies_environment()
         self._direct_ranges = _ranges(self._proxies.get("no", ""))
         for scheme in self._proxies.keys() & {"http", "https"}:
@@ -72,7 +72,7 @@ class Network:
         # A look-up that hangs keeps its thread after its request has timed out.
         resolver = (PublicResolver if guarded else Resolver)(2 * self._site.max_connections)
         return TlsConnector(
-            self._tls, with_certificate, limit=0, resolver=resolver, ttl_dns_cache=300
+            self.tls, with_certificate, limit=0, resolver=resolver, ttl_dns_cache=300
         )
 
     async def _download_issuer(self, peer: Peer, address: str) -> bytes:

@@ -12,6 +12,7 @@ from aiohttp.connector import Connection
 from crawlarr.config import values
 from crawlarr.config.models import Site
 from crawlarr.fetch.sockets import Connector
+from crawlarr.model.observations import Certificate
 
 # OpenSSL's codes for a chain that ends before it reaches a root.
 ISSUER_MISSING = (2, 20, 21)
@@ -80,6 +81,7 @@ class Tls:
         self._site, self._download = site, download
         self._offers: dict[Peer, Offer] = {}
         self._downloaded: dict[str, list[bytes]] = {}
+        self._shown: dict[Peer, bytes] = {}  # each server's own certificate
         self.context = lru_cache(maxsize=32)(self._new_context)
 
     def offer_for(self, peer: Peer) -> Offer:
@@ -87,6 +89,22 @@ class Tls:
 
     def remember(self, peer: Peer, offer: Offer) -> None:
         self._offers[peer] = offer
+
+    def note_certificate(self, peer: Peer, connection: Connection) -> None:
+        if peer not in self._shown and connection.transport:
+            secured = connection.transport.get_extra_info("ssl_object")
+            self._shown[peer] = (secured and secured.getpeercert(binary_form=True)) or b""
+
+    def certificates(self) -> dict[str, Certificate]:
+        found = {}
+        for (host, port), shown in self._shown.items():
+            from crawlarr.fetch.certificates import validity  # slow to import
+
+            if span := validity(shown):
+                authority = (f"[{host}]" if ":" in host else host) + f":{port}" * (port != 443)
+                lacks = bool(self.offer_for((host, port)).intermediates)
+                found[f"https://{authority}"] = Certificate(*span, lacks)
+        return found
 
     async def next_offer(self, peer: Peer, failed: Offer, error: BaseException) -> Offer | None:
         """One that may get past this error."""
@@ -163,6 +181,7 @@ class TlsConnector(Connector):
             else:
                 if offer != first:
                     self._tls.remember(peer, offer)
+                self._tls.note_certificate(peer, connection)
                 return connection
             finally:
                 del self._trials[req]

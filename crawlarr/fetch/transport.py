@@ -10,6 +10,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from crawlarr.fetch.cookies import Cookie
 from crawlarr.model.enums import Problem
+from crawlarr.model.observations import Certificate
 from crawlarr.web.dates import http_time
 from crawlarr.web.urls import Parts
 
@@ -38,6 +39,7 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     method: str = "GET"
     body: bytes | None = None
+    with_error_page: bool = False  # the body is wanted whatever the status
     # Set when a rendered page asks for it. It is called when the wait in line is over.
     for_script: Callable[[], None] | None = None
 
@@ -118,6 +120,9 @@ class Transport(Protocol):
 
     async def fetch(self, request: Request) -> Response:
         """What goes wrong is the response's `problem`. Only OutOfFilesError is raised."""
+
+    def certificates(self) -> dict[str, Certificate]:
+        """Of each https origin that it has connected to."""
 
     def refuses_address(self, url: Parts) -> bool:
         """Whether the URL is off limits on its face, as a private address is."""

@@ -1,0 +1,33 @@
+"""What a crawl learns of a site as a whole, for the audit."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Certificate(NamedTuple):
+    """A server's TLS certificate."""
+
+    valid_from: float
+    valid_until: float
+    lacks_intermediate: bool
+
+
+class NotFoundPage(NamedTuple):
+    """What an origin answers for a URL that cannot exist."""
+
+    status: int
+    wording: int = 0  # of its own text; 0 if it has none that tells it apart
+    references: int = 0
+    title_wording: int = 0
+    words: int = 0
+    redirects_to: str = ""
+
+
+@dataclass
+class Observations:
+    """Each by origin. None means that the origin gave no usable answer."""
+
+    is_public: bool = False
+    certificates: dict[str, Certificate] = field(default_factory=dict)
+    not_found: dict[str, NotFoundPage | None] = field(default_factory=dict)
+    serves_plain_http: dict[str, bool | None] = field(default_factory=dict)
