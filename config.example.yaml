@@ -158,7 +158,8 @@ assets: false
 ## re:. For example:
 # fields: {price: .price, sku: 'meta[name=sku]@content'}
 
-## Changes that stay in the files, but count for no message or failOn. For example:
+## Changes and findings that stay in the files, but count for no message, failOn or
+## verdict. For example:
 # mute:
 # - {until: '2030-01-31', url: /news/, what: edited}
 
@@ -169,7 +170,14 @@ assets: false
 ## Check each link that leaves the site, once.
 # checkExternal: false
 
-## Kinds of change, or broken, that make the exit code 3. For example:
+## Each rule's severity: error, warning, notice or off. See `crawlarr rules`. For example:
+# rules: {alt-missing: notice, thin-content: warning}
+
+## An earlier findings.csv. What it holds is not new. For example:
+# baseline: known-findings.csv
+
+## What makes the exit code 3: error, warning, newError, broken, a rule or a kind of
+## change. For example:
 # failOn: [broken, gone]
 
 ## Where to send a digest when something happened. For example:

@@ -1,7 +1,7 @@
 """Small helpers for what people read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -21,6 +21,11 @@ def iso(moment: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_of(items: Sequence[str]) -> str:
+    """Such as `a`, or `a and 2 more`."""
+    return items[0] + (f" and {len(items) - 1:,} more" if len(items) > 1 else "")
 
 
 def tally(counts: Mapping[Any, int]) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from crawlarr import logs
 from crawlarr.model.enums import RunState
 from crawlarr.model.progress import Monitor, Stage
+from crawlarr.model.summary import Summary
 from crawlarr.service.jobs import Job
 from crawlarr.text import counted, printable, tally
 
@@ -22,6 +23,20 @@ def _line(label: str, monitor: Monitor) -> str:
         f"{label}: {progress.stage}  hop {progress.hop}  {progress.done:,} done  "
         f"{progress.queued:,} queued  {rate:,.1f}/s  {counted(progress.errors, 'error')}"
     )
+
+
+def _findings(summary: Summary) -> str:
+    said = [
+        counted(count, severity)
+        + (
+            f" ({new:,} new)"
+            if summary.compared_with and (new := summary.new_findings[severity])
+            else ""
+        )
+        for severity, count in summary.findings.items()
+        if count
+    ]
+    return f"{', '.join(said)}; see `crawlarr findings`" if said else "none"
 
 
 class Display:
@@ -60,6 +75,8 @@ class Display:
             counts = summary.counts
             no_changes = "none" if summary.compared_with else "none: the first run"
             rows = {
+                "Verdict": summary.verdict or "",
+                "Findings": _findings(summary),
                 "Broken links": f"{counts.broken_links:,} (broken.csv)"
                 if counts.broken_links
                 else "0",

@@ -8,6 +8,7 @@ from pydantic import (
     SecretStr,
 )
 
+from crawlarr.audit import RULES
 from crawlarr.config import spellings, values
 from crawlarr.config.base import (
     TEXTS,
@@ -21,11 +22,14 @@ from crawlarr.config.base import (
     schema_or_text,
 )
 from crawlarr.history.kinds import KINDS, worst_first
+from crawlarr.model.enums import NEW_ERROR, Severity
 
 _RUN_EVENTS = ("failed", "held", "recovered", "scope")
-_EVENTS = [*_RUN_EVENTS, *KINDS]
-_DEFAULT_EVENTS = (*_RUN_EVENTS, *(kind.id for kind in worst_first() if kind.is_alarm))
-FAIL_ON = ["broken", *KINDS]
+_EVENTS = [*_RUN_EVENTS, *KINDS, NEW_ERROR]
+_ALARMS = [kind.id for kind in worst_first() if kind.is_alarm]
+_DEFAULT_EVENTS = (*_RUN_EVENTS, *_ALARMS, NEW_ERROR)
+_MUTABLE = ["broken", *KINDS, *RULES]
+FAIL_ON = ["broken", Severity.ERROR.value, Severity.WARNING.value, NEW_ERROR, *KINDS, *RULES]
 
 
 class Auth(Model):
@@ -62,13 +66,13 @@ class Notify(Model):
 
 
 class Mute(Model):
-    """Which changes to keep quiet about. What it leaves out is not restricted."""
+    """Which changes and findings to keep quiet about. What it leaves out is not restricted."""
 
     what: Annotated[
-        tuple[Annotated[str, Read(values.choice(FAIL_ON))], ...],
+        tuple[Annotated[str, Read(values.choice(_MUTABLE))], ...],
         Read(values.listed),
-        schema_only(spellings.choices(FAIL_ON)),
-    ] = Field((), description="Kinds of change, or broken.")
+        schema_only(spellings.choices(_MUTABLE)),
+    ] = Field((), description="Kinds of change, rules, or broken.")
     url: Patterns = Field((), description="Patterns as for exclude.")
     until: Annotated[date | None, Read(values.optional(values.day)), schema_or_text()] = Field(
         None, description="The last day on which it applies."

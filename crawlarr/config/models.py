@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from crawlarr import __version__
+from crawlarr.audit import RULES
 from crawlarr.config import schedule as schedules
 from crawlarr.config import spellings, values
 from crawlarr.config.base import (
@@ -33,10 +34,12 @@ from crawlarr.config.groups import FAIL_ON, Auth, Mute, Notify
 from crawlarr.extract.dom import ReadOptions
 from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
 from crawlarr.history.muting import Muting
+from crawlarr.model.enums import Severity
 from crawlarr.web import urls
 from crawlarr.web.scope import Filters, MatchType
 
 _NOFOLLOW_MODES = ["follow", "skip"]
+_SEVERITIES = [*map(str, Severity), "off"]
 _RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
 _CSS = values.checked_by(compile_css)
@@ -300,7 +303,8 @@ class Site(Model):
         tuple[Mute, ...], Read(values.listed, json_schema_input_type=list[Mute] | Mute | None)
     ] = Field(
         (),
-        description="Changes that stay in the files, but count for no message or failOn.",
+        description="Changes and findings that stay in the files, but count for no message, "
+        "failOn or verdict.",
         examples=[[{"what": "edited", "url": "/news/", "until": "2030-01-31"}]],
     )
     keep_text: Flag = Field(
@@ -309,13 +313,40 @@ class Site(Model):
         "false stores hashes only.",
     )
     check_external: Flag = Field(False, description="Check each link that leaves the site, once.")
+    rules: Annotated[
+        dict[
+            Annotated[str, Read(values.choice(RULES))],
+            Annotated[str, Read(values.choice(_SEVERITIES))],
+        ],
+        schema_or_text(
+            {
+                "type": "object",
+                "propertyNames": spellings.choice(RULES),
+                "additionalProperties": {
+                    "anyOf": [spellings.choice(_SEVERITIES), {"const": False}]  # YAML's `off`
+                },
+            }
+        ),
+    ] = Field(
+        {},
+        description="Each rule's severity: error, warning, notice or off. See `crawlarr rules`.",
+        examples=[{"alt-missing": "notice", "thin-content": "warning"}],
+    )
+    baseline: Annotated[
+        Path | None, Read(values.optional(values.baseline)), schema_or_text(), Trait.PATH
+    ] = Field(
+        None,
+        description="An earlier findings.csv. What it holds is not new.",
+        examples=["known-findings.csv"],
+    )
     fail_on: Annotated[
         tuple[Annotated[str, Read(values.choice(FAIL_ON))], ...],
         Read(values.listed),
         schema_only(spellings.choices(FAIL_ON)),
     ] = Field(
         (),
-        description="Kinds of change, or broken, that make the exit code 3.",
+        description="What makes the exit code 3: error, warning, newError, broken, a rule or a "
+        "kind of change.",
         examples=[["broken", "gone"]],
     )
     notify: Notify | None = Field(
@@ -376,6 +407,17 @@ class Site(Model):
             selectors=selectors,
             with_nofollow=self.nofollow == "skip",
         )
+
+    @property
+    def severities(self) -> dict[str, Severity]:
+        """Of the rules that are on. Naming a rule under `failOn` turns it on."""
+        chosen = {
+            name: self.rules.get(name)
+            or rule.severity
+            or (Severity.WARNING if name in self.fail_on else "off")
+            for name, rule in RULES.items()
+        }
+        return {name: Severity(each) for name, each in chosen.items() if each != "off"}
 
     def muting(self, moment: float) -> Muting:
         """The entries of `mute` that apply at that time."""

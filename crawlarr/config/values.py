@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from crawlarr.audit.baseline import Baseline
 from crawlarr.extract import selectors
 from crawlarr.web import urls
 
@@ -261,6 +262,11 @@ def readable_file(value: Any) -> Path:
         path(value).open("rb").close()
     except OSError as error:
         raise ValueError(f"cannot read {value}: {error.strerror}") from None
+    return path(value)
+
+
+def baseline(value: Any) -> Path:
+    Baseline(path(value))
     return path(value)
 
 

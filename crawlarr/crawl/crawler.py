@@ -8,12 +8,14 @@ from crawlarr.crawl.change_check import ChangeCheck
 from crawlarr.crawl.dispatch import Dispatcher
 from crawlarr.crawl.gates import GateFinder
 from crawlarr.crawl.known_pages import KnownPages
+from crawlarr.crawl.probes import Probes
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
 from crawlarr.crawl.walk import OutdatedWalkError, Walk
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.session import Session
+from crawlarr.model.observations import Observations
 from crawlarr.model.progress import Progress, Stage
 from crawlarr.model.records import UrlId
 from crawlarr.model.warnings import Warnings
@@ -34,6 +36,7 @@ class CrawlResult:
     out_of_time: bool
     unreadable_robots: dict[str, str]  # origin -> why
     robots_rules: dict[str, str | None]  # of the site's own origins
+    observations: Observations
 
 
 class Crawler:
@@ -51,15 +54,18 @@ class Crawler:
         self._walk = Walk(site, scope, self._start, store, session, dispatcher, warnings)
         self._gate_finder = GateFinder(store, session)
         self._second_look = SecondLook(store, session, dispatcher)
+        self._probes = Probes(store, scope, session, site.severities)
         self._stage = Stage.CRAWLING
 
     async def crawl(self) -> CrawlResult:
         async with self._session as session:
             self._start.ask_again()
-            start = self._store.urls.id(await self._walk_site())
+            landing = await self._walk_site()
+            await self._dispatcher.in_time(lambda: self._probes.ask(landing))
+            start, not_found = self._store.urls.id(landing), self._probes.not_found_wordings()
             for _ in range(_SECOND_LOOKS):
                 self._stage = Stage.SECOND_LOOK
-                if not await self._second_look.at_own_pages(start):
+                if not await self._second_look.at_own_pages(start, not_found):
                     break
                 await self._walk_site()
             self._stage = Stage.CHANGES
@@ -80,6 +86,7 @@ class Crawler:
                 for origin, rules in session.origins.rules().items()
                 if self._scope.has_pages_at(urls.split(f"{origin}/"))
             },
+            observations=self._probes.observations(),
         )
 
     async def _walk_site(self) -> str:

@@ -32,13 +32,15 @@ class LookAlikes:
         # Pages that the user accepted as look-alikes, or that have been for a week, are believed.
         self._believed_until = max(Runs(store.db).last_accepted_at(), grace.cutoff(store.now))
 
-    async def mark(self, start: UrlId) -> bool:
-        """True if any were marked."""
+    async def mark(self, start: UrlId, not_found: set[int]) -> bool:
+        """True if any were marked. `not_found` is what the site says of a missing page today."""
         frontier, marked = self._store.frontier, False
         nearly_alike = await self._stand_in.pages(start)
         if await self._lost_preference.explains(nearly_alike):
             nearly_alike = []
-        if suspects := self._outages | await self._shared_wordings():
+        not_found = self._soft_404_wordings(start, not_found)
+        nearly_alike = [each for each in nearly_alike if not self._shows(each, not_found)]
+        if suspects := self._outages | (await self._shared_wordings() - not_found):
             groups = await self._by_wording(frontier.answering_anew(was_page=True), suspects)
             for wording, url_ids in groups.items():
                 marked |= await self._mark_group(wording, url_ids)
@@ -48,6 +50,17 @@ class LookAlikes:
                 marked |= self._mark_all(url_ids, wording)
         others = [url_id for url_id in nearly_alike if not self._answer(url_id).likeness]
         return self._mark_all(others, _VARYING) or marked
+
+    def _soft_404_wordings(self, start: UrlId, todays: set[int]) -> set[int]:
+        """A page that shows one of these is a soft 404, unless even the start page does."""
+        published = self._store.published
+        known = todays.union(published.not_found if published else ())
+        return set() if self._shows(start, known) else known
+
+    def _shows(self, url_id: UrlId, wordings: set[int]) -> bool:
+        answer = self._store.answers.get(url_id) if wordings else None
+        url = self._store.urls.text(url_id)
+        return answer is not None and self._now(answer, url).wording in wordings
 
     async def _shared_wordings(self) -> set[int]:
         """The texts that pages now share, though they did not lose the same words.

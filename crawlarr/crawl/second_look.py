@@ -23,7 +23,7 @@ class SecondLook:
         self._look_alikes = LookAlikes(store, LostPreference(store, session))
         self._asked_again: set[UrlId] = set()
 
-    async def at_own_pages(self, start: UrlId) -> bool:
+    async def at_own_pages(self, start: UrlId, not_found: set[int]) -> bool:
         """True when the walk would now go differently."""
         frontier, recovered = self._store.frontier, False
         if not self._dispatcher.out_of_time:
@@ -32,7 +32,7 @@ class SecondLook:
             for origin in {urls.split(url).origin for _, url in frontier.forbidden_live_pages()}:
                 recovered |= await self._session.origins.try_again(origin)
         found_walls = mark_login_walls(self._store)
-        return await self._look_alikes.mark(start) or found_walls or recovered
+        return await self._look_alikes.mark(start, not_found) or found_walls or recovered
 
     async def at_external_links(self) -> None:
         doubtful = self._store.frontier.doubtful(external=True)

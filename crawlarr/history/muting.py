@@ -5,9 +5,17 @@ from collections.abc import Iterable, Sequence
 from crawlarr.web import urls
 from crawlarr.web.patterns import UrlPatterns
 
+# Whoever mutes a broken link wants to hear of it by none of its names.
+_ALSO_BY = {
+    "broken": "broken-link",
+    "newlyBroken": "broken-link",
+    "broken-link": "broken",
+    "broken-external": "broken",
+}
+
 
 class Muting:
-    """Says which changes are muted. Each entry is its kinds and its URL patterns."""
+    """Says which changes and findings are muted. Each entry is its kinds and its URL patterns."""
 
     def __init__(self, entries: Iterable[tuple[Sequence[str], Sequence[str]]] = ()) -> None:
         self._entries = [(kinds, UrlPatterns(patterns)) for kinds, patterns in entries]
@@ -17,7 +25,7 @@ class Muting:
 
     def covers(self, what: str, url: str) -> bool:
         return any(
-            (not kinds or what in kinds)
+            (not kinds or what in kinds or _ALSO_BY.get(what) in kinds)
             and (not patterns or patterns.match(url, urls.split(url).target))
             for kinds, patterns in self._entries
         )

@@ -81,6 +81,35 @@ NOT_MET = (Reason.UNLINKED, Reason.UNREACHED)
 TROUBLE = (Verdict.BROKEN, Verdict.UNVERIFIED)
 
 
+class Severity(StrEnum):
+    """How much a finding matters, the worst first."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    NOTICE = "notice"
+
+
+class FindingState(StrEnum):
+    """What a run makes of a finding, given the runs before it."""
+
+    NEW = "new"
+    OPEN = "open"
+    MUTED = "muted"
+    FIXED = "fixed"
+
+
+NEW_ERROR = "newError"  # as an event, and under `failOn`
+STANDING = (FindingState.NEW, FindingState.OPEN)
+
+
+class SiteVerdict(StrEnum):
+    """A run in one word, the worst first."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    OK = "ok"
+
+
 class RunState(StrEnum):
     """How far a run got. The last two describe an attempt, and are never in the history."""
 

@@ -5,7 +5,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from crawlarr.model.enums import Reason, RunState
+from crawlarr.model.enums import Reason, RunState, Severity, SiteVerdict
+from crawlarr.text import counted
 
 
 class JsonModel(BaseModel):
@@ -52,6 +53,28 @@ class Highlight(Example):
     linked_from: str = ""  # for a broken link, a page that has it
 
 
+class Fault(JsonModel):
+    """A finding, a change or a broken link, as one line tells of it."""
+
+    what: str
+    url: str
+    detail: str = ""
+    found_on: str = ""
+    pages: int = 1
+
+    def __str__(self) -> str:
+        said = f"{self.url}: {self.detail}" if self.detail else self.url
+        others = f" and {counted(self.pages - 1, 'other page')}" if self.pages > 1 else ""
+        return f"{said} (on {self.found_on}{others})" if self.found_on else said
+
+
+class NewErrors(JsonModel):
+    """One rule's new errors that no row of changes.csv tells of, and the first of them."""
+
+    count: int
+    first: list[Fault]
+
+
 class RunHeader(JsonModel):
     """Which run this is. It is all that is kept of one that failed."""
 
@@ -89,3 +112,8 @@ class Summary(RunHeader):
     suggested_excludes: list[str] = []
     agreed_loss: int = 0  # the pages lost by a run that published itself after being held
     dropped: int = 0  # the pages that new scope settings left out
+    verdict: SiteVerdict | None = None  # a run of release 1.0.0 has none
+    findings: dict[Severity, int] = {}  # those that are neither muted nor fixed
+    new_findings: dict[Severity, int] = {}
+    new_errors: dict[str, NewErrors] = {}
+    failing: dict[str, list[Fault]] = {}  # for each of `fail_on`, the first that make it hold

@@ -6,7 +6,7 @@ from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.model.enums import Verdict
 from crawlarr.query.snapshot import Snapshot
-from crawlarr.query.sql import fact, url_of
+from crawlarr.store.state import fact, url_of
 
 ROWS = 200
 _EXAMPLES = 5

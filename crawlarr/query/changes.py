@@ -54,8 +54,8 @@ class Changes:
     def __init__(self, db: Database, before: Run | None, after: Run, muting: Muting) -> None:
         self._db, self._urls, self._muting = db, Urls(db), muting
         db.script(_TABLE)
-        if before:
-            runs = Comparison(db, before, after)
+        self.comparison = runs = Comparison(db, before, after) if before else None
+        if runs:
             for kind, change in find_changes(runs):
                 self._add(runs, kind, change)
 
@@ -146,6 +146,10 @@ class Changes:
         further = set(self._db.column("SELECT DISTINCT counts_as FROM changes WHERE NOT muted"))
         counts = self.counts()
         return [kind for kind in KINDS if kind in counts or kind in further]
+
+    def pages_with(self, kind: ChangeKind, only_muted: bool = False) -> set[UrlId]:
+        sql = "SELECT url_id FROM changes WHERE kind = ? AND muted >= ?"
+        return set(self._db.column(sql, (kind.id, only_muted)))
 
     def dated_pages(self) -> Iterator[UrlId]:
         """Those whose `Last Changed` moves."""

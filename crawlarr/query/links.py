@@ -6,9 +6,9 @@ from typing import NamedTuple
 from crawlarr import limits
 from crawlarr.extract.page import link_texts
 from crawlarr.model.enums import TROUBLE, Verdict
-from crawlarr.query.sql import url_of
 from crawlarr.store.database import Database
 from crawlarr.store.rows import one_of, unpack
+from crawlarr.store.state import WITH_LINKS, url_of
 
 # A link is judged by where its redirects end.
 _TABLES = f"""
@@ -61,8 +61,7 @@ class BrokenLinks:
         if not (troubled := set(db.column("SELECT url FROM trouble"))):
             return
         for page, blob, packed_texts in db.execute(
-            "SELECT s.url, links, link_texts FROM state s"
-            " JOIN links l ON l.content = CASE WHEN followed THEN s.content ELSE file_content END"
+            f"SELECT s.url, links, link_texts FROM state s {WITH_LINKS}"
         ):
             if found := troubled.intersection(links := unpack(blob)):
                 texts = link_texts(packed_texts)

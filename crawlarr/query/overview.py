@@ -8,8 +8,8 @@ from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.model.enums import Verdict
 from crawlarr.query.snapshot import Snapshot
-from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
 from crawlarr.store.runs import Runs
+from crawlarr.store.state import IN_URL_ORDER, fact, url_of
 
 
 def _at_end(column: str) -> str:

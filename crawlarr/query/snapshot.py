@@ -1,33 +1,27 @@
 """One recorded run, as its outputs read it. Rows come in URL order."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Facts
 from crawlarr.history.muting import Muting
 from crawlarr.model.enums import NOT_MET, Reason, Verdict
 from crawlarr.model.records import UrlId
+from crawlarr.query.backlinks import Backlink, backlinks
 from crawlarr.query.changes import Changes
+from crawlarr.query.findings import Findings
 from crawlarr.query.links import BrokenLinks
-from crawlarr.query.sql import IN_URL_ORDER, fact, url_of
 from crawlarr.store.changing import ChangingElements
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.rows import one_of
 from crawlarr.store.runs import Run
+from crawlarr.store.state import IN_URL_ORDER, create_state_view, fact, url_of
 
-# Each URL's version in the run, with its facts. The one place that says what is indexable.
-_VIEW = f"""
-DROP VIEW IF EXISTS temp.state;
-CREATE TEMP VIEW state AS SELECT h.*, c.facts,
-    CASE WHEN NOT listed THEN 0 WHEN content
-    THEN {fact(facts.noindex)} IS NOT 1 AND {fact(facts.noindex_for)} IS NULL END AS indexable,
-    coalesce(nullif({fact(facts.canonical)}, '') = {url_of("h.url")}, 1) AS is_canonical
-FROM history h LEFT JOIN contents c ON c.id = h.content WHERE since <= {{run}} AND until > {{run}}
-"""
 _IS_SKIPPED = f"reason NOT IN {one_of(NOT_MET)}"
 
 
@@ -51,9 +45,19 @@ class PageRow(NamedTuple):
     milliseconds: int | None
     first_seen: int
     changed_at: int | None
+    words: int | None
+    final_url: str
+    final_status: int | None  # None if that URL was not requested
     facts: Facts
 
 
+_REDIRECTS = f"s.verdict = '{Verdict.REDIRECT}'"
+_END = f"""(
+    WITH RECURSIVE chain(url, step) AS (
+        SELECT s.target, 1 UNION ALL SELECT t.target, step + 1 FROM chain JOIN state t USING (url)
+        WHERE t.verdict = '{Verdict.REDIRECT}' AND step < {limits.REDIRECTS}
+    ) SELECT url FROM chain ORDER BY step DESC LIMIT 1
+)"""
 # The columns of PageRow that `state` and `answers` do not have under that name.
 _PAGE_SQL = {
     "url": "u.url",
@@ -62,6 +66,9 @@ _PAGE_SQL = {
     "found_on": url_of("found_on"),
     "redirects_to": f"CASE WHEN s.status >= 300 THEN {url_of('s.target')} END",
     "error": "s.error",
+    "final_url": f"CASE WHEN {_REDIRECTS} THEN {url_of(_END)} ELSE u.url END",
+    "final_status": f"CASE WHEN {_REDIRECTS} THEN (SELECT status FROM state WHERE url = {_END})"
+    " ELSE s.status END",
 }
 
 
@@ -70,11 +77,18 @@ class Snapshot:
 
     def __init__(self, db: Database, run: Run, compared_with: Run | None, muting: Muting) -> None:
         self.db, self.run, self.compared_with, self.muting = db, run, compared_with, muting
-        db.script(_VIEW.format(run=run.id))
+        create_state_view(db, run.id)
 
     @cached_property
     def changes(self) -> Changes:
         return Changes(self.db, self.compared_with, self.run, self.muting)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.db, self.run.id, self.muting)
+
+    def backlinks(self, urls: Iterable[str]) -> Iterator[Backlink]:
+        return backlinks(self.db, urls)
 
     @cached_property
     def broken_links(self) -> BrokenLinks:
@@ -116,6 +130,7 @@ class Snapshot:
         for *cells, stored_facts in self.db.execute(
             f"SELECT {columns} FROM {IN_URL_ORDER}"
             f" LEFT JOIN answers a ON a.run = {self.run.id} AND a.url = s.url"
+            " LEFT JOIN signatures USING (text)"
             f" WHERE {condition} ORDER BY u.url"
         ):
             yield PageRow._make([*cells, Facts(json.loads(stored_facts) if stored_facts else {})])
@@ -146,10 +161,6 @@ class Snapshot:
     def first_skipped(self, reason: Reason) -> str:
         sql = f"SELECT min({url_of('s.url')}) FROM state s WHERE reason = ?"
         return str(self.db.value(sql, (reason,)))
-
-    def count_unmuted_broken_links(self) -> int:
-        links = self.broken_links.urls(Verdict.BROKEN)
-        return sum(not self.muting.covers("broken", url) for url in links)
 
     def changing_elements(self, least_runs: int) -> list[tuple[str, str, int]]:
         return ChangingElements(self.db, self.run.id).for_runs(least_runs)

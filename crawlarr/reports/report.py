@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from crawlarr.config.models import Site
 from crawlarr.history import kinds
-from crawlarr.model.enums import RunState, Verdict
+from crawlarr.model.enums import RunState, Severity, Verdict
 from crawlarr.model.summary import Summary
 from crawlarr.query import overview
 from crawlarr.query.audit import ROWS, Audit
@@ -42,7 +42,7 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
         overdue_at=overdue_at(site, finished, summary.seconds),
         audit=Audit(snapshot),
         Verdict=Verdict,
-        verdict=_verdict(summary, snapshot.count_unmuted_broken_links()),
+        verdict=_verdict(summary, summary.findings.get(Severity.ERROR, 0)),
         changes=[
             (kind, summary.changes[kind.id], _folds(snapshot, kind.id))
             for kind in kinds.worst_first()

@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, ValidationError
 
 from crawlarr import clock
 from crawlarr.config.models import Site
-from crawlarr.model.enums import RunState
+from crawlarr.model.enums import RunState, Severity, SiteVerdict
 from crawlarr.model.progress import Progress
 from crawlarr.model.summary import JsonModel
 from crawlarr.reports.folder import replace_file
@@ -36,6 +36,9 @@ class Status(JsonModel):
     last_success_at: AwareDatetime | None = None
     last_success_seconds: float = 0
     counts: dict[str, int] = {}  # of the published run, as in its summary.json
+    verdict: SiteVerdict | None = None  # and so are these three
+    findings: dict[Severity, int] = {}
+    changes: dict[str, int] = {}
     progress: Progress | None = None  # while it is running
 
     @property

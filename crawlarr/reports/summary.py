@@ -9,6 +9,7 @@ from crawlarr.config.models import Site
 from crawlarr.history.kinds import gone, newly_broken
 from crawlarr.history.scope_edit import newly_taken_for_buttons
 from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
+from crawlarr.model.observations import Observations
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
 from crawlarr.model.traps import TrapAdvice
 from crawlarr.query.changes import ChangeRow, Fold
@@ -34,10 +35,11 @@ class CrawlStats:
     out_of_time: bool
     warnings: list[str]
     traps: TrapAdvice | None
+    observations: Observations
 
 
 def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
-    """As it reads if the run is published."""
+    """As it reads if the run is published, but still without its verdict."""
     reasons, changes = snapshot.reasons, snapshot.changes.counts()
     counts = Counts(
         **snapshot.counts(),
@@ -53,8 +55,6 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
     hints = [_limit_hint(limit, count, bool(crawl.traps)) for limit, count in reached.items()]
     if crawl.traps:
         hints.insert(0, crawl.traps.message)
-    happened = snapshot.changes.happened()
-    holding = [*happened, "broken"] if snapshot.count_unmuted_broken_links() else happened
     return Summary(
         **dict(crawl.header),
         finished_at=crawl.finished_at,
@@ -73,9 +73,9 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
             kind: [_highlight(snapshot, fold) for fold in snapshot.changes.folded(kind, EXAMPLES)]
             for kind in changes
         },
-        happened=happened,
+        happened=snapshot.changes.happened(),
         muted=snapshot.changes.count_muted(),
-        fail_on=[condition for condition in site.fail_on if condition in holding],
+        fail_on=[],
         compared_with=snapshot.compared_with.id if snapshot.compared_with else None,
         state=RunState.PUBLISHED,
     )

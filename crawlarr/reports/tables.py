@@ -11,6 +11,7 @@ from typing import Any
 
 from crawlarr.extract import facts
 from crawlarr.extract.selectors import FIELD_PREFIX
+from crawlarr.query.findings import FindingRow
 from crawlarr.query.snapshot import PageRow, Snapshot
 from crawlarr.text import iso
 from crawlarr.web import media, urls
@@ -68,6 +69,10 @@ _PAGE_COLUMNS: dict[str, Callable[[PageRow], object]] = {
     "Response ms": lambda page: page.milliseconds,
     "First Seen": lambda page: _time(page.first_seen),
     "Last Changed": lambda page: _time(page.changed_at),
+    "Words": lambda page: page.words,
+    "Language": lambda page: page.facts[facts.language],
+    "Final URL": lambda page: page.final_url,
+    "Final Status": lambda page: page.final_status,
 }
 
 
@@ -126,10 +131,16 @@ def broken_csv(snapshot: Snapshot) -> Iterator[str]:
     return csv_text(("URL", "Status", "Verdict", "Found On", "Link Text", "Since"), rows)
 
 
-CSV_FILES = {
+def findings_csv(rows: Iterable[FindingRow]) -> Iterator[str]:
+    header = ("Rule", "Severity", "State", "URL", "Detail", "Found On", "Pages", "Since")
+    return csv_text(header, ((*row[:-1], _time(row.since)) for row in rows))
+
+
+CSV_FILES: dict[str, Callable[[Snapshot], Iterator[str]]] = {
     "sitemap.csv": sitemap_csv,
     "pages.csv": pages_csv,
     "skipped.csv": skipped_csv,
     "changes.csv": changes_csv,
     "broken.csv": broken_csv,
+    "findings.csv": lambda snapshot: findings_csv(snapshot.findings.rows()),
 }

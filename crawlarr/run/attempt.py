@@ -133,6 +133,7 @@ def _started(site: Site) -> Status:
     lasting: dict[str, Any] = {}
     if (earlier := read_status(site.output_dir)) and earlier.base_url == site.base_url:
         kept = {"failures_in_a_row", "last_success_seconds", "counts"}
+        kept |= {"verdict", "findings", "changes"}
         if earlier.sure_success_at:
             kept.add("last_success_at")
         lasting = earlier.model_dump(include=kept)
@@ -159,6 +160,9 @@ def _conclude(custody: Custody, status: Status, outcome: Outcome) -> Outcome:
             "last_success_at": now,
             "last_success_seconds": outcome.summary.seconds,
             "counts": outcome.summary.counts.as_json(),
+            "verdict": outcome.summary.verdict,
+            "findings": outcome.summary.findings,
+            "changes": outcome.summary.changes,
         }
     elif outcome.state is not RunState.INTERRUPTED:
         update["failures_in_a_row"] = status.failures_in_a_row + 1

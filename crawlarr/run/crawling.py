@@ -83,6 +83,7 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
         out_of_time=result.out_of_time,
         warnings=warnings.kept,
         traps=advise(store),
+        observations=result.observations,
     )
 
 

@@ -33,6 +33,8 @@ class Outcome:
             f"Published {counted(summary.counts.pages, 'page')}, with "
             f"{counted(summary.counts.broken_links, 'broken link')}."
         )
+        if summary.verdict:
+            message += f" Verdict: {summary.verdict}."
         if summary.fail_on and not summary.accepted:
             message += f" failOn holds: {', '.join(summary.fail_on)}."
             return cls(RunState.PUBLISHED, 3, message, summary)

@@ -4,6 +4,10 @@ The files move first and the run is marked last. A process killed in between lea
 run, which the next one resumes and publishes again. If marking fails, the earlier files return.
 """
 
+from crawlarr.audit.auditing import audit_run
+from crawlarr.audit.baseline import Baseline
+from crawlarr.config.models import Site
+from crawlarr.errors import UsageError
 from crawlarr.history import guard
 from crawlarr.model.enums import RunState
 from crawlarr.model.summary import Summary
@@ -12,6 +16,7 @@ from crawlarr.reports import folder
 from crawlarr.reports.judgement import with_judgement
 from crawlarr.reports.outputs import write_outputs
 from crawlarr.reports.summary import CrawlStats, summarise
+from crawlarr.reports.verdict import with_verdict
 from crawlarr.run.custody import Custody
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
@@ -22,13 +27,24 @@ from crawlarr.store.runs import Run, Runs
 def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStats) -> Summary:
     site, published = custody.site, Runs(db).published()
     snapshot = Snapshot(db, run, published, site.muting(run.started_at))
-    History(db).set_changed_at(run.id, snapshot.changes.dated_pages(), int(run.started_at))
+    changes, seen = snapshot.changes, stats.observations
+    History(db).set_changed_at(run.id, changes.dated_pages(), int(run.started_at))
+    audit_run(
+        db, run, changes.comparison, changes.pages_with, seen, site.severities, _baseline(site)
+    )
     summary = summarise(site, snapshot, stats)
     loss = guard.loss_since(db, published, run) if published else guard.loss_since_output(db, run)
     judgement = guard.judge(db, run, loss, site.max_shrink, site.accept_after)
-    summary = with_judgement(site, summary, judgement)
+    summary = with_verdict(site, snapshot, with_judgement(site, summary, judgement))
     _install(custody, snapshot, summary, judgement)
     return summary
+
+
+def _baseline(site: Site) -> Baseline:
+    try:
+        return Baseline(site.baseline)
+    except ValueError as error:  # it was good when the config was read
+        raise UsageError(f"baseline: {error}") from None
 
 
 def publish_held(db: Database, custody: Custody, run: Run) -> Summary:

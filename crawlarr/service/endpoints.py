@@ -21,7 +21,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from crawlarr.errors import CrawlarrError
-from crawlarr.model.enums import RunState
+from crawlarr.history.kinds import KINDS
+from crawlarr.model.enums import RunState, Severity, SiteVerdict
 from crawlarr.model.progress import Progress
 from crawlarr.reports.status import Status
 
@@ -68,6 +69,23 @@ _OF_STATUS: dict[str, tuple[str, Callable[[Status], float | None]]] = {
     "broken_links": ("Linked URLs that are broken", _count("brokenLinks")),
     "unverified_urls": ("URLs that gave no sure answer", _count("unverified")),
 }
+_LABELLED: dict[str, tuple[str, str, Callable[[Status], dict[str, int]]]] = {
+    "verdict": (
+        "1 for the published run's verdict",
+        "verdict",
+        lambda s: {each: each is s.verdict for each in SiteVerdict},
+    ),
+    "findings": (
+        "Its findings that are neither muted nor fixed",
+        "severity",
+        lambda s: {each: s.findings.get(each, 0) for each in Severity},
+    ),
+    "changes": (
+        "Its changes that are not muted",
+        "kind",
+        lambda s: {each: s.changes.get(each, 0) for each in KINDS},
+    ),
+}
 _OF_PROGRESS: dict[str, tuple[str, Callable[[Progress], int]]] = {
     "progress_done_urls": ("URLs that the current run has done", lambda p: p.done),
     "progress_queued_urls": ("URLs that it has queued", lambda p: p.queued),
@@ -106,6 +124,13 @@ class _Metrics(Collector):
             for site in view.sites:
                 if site.status and (value := read(site.status)) is not None:
                     gauge.add_metric([site.label], value)
+            yield gauge
+        for name, (meaning, label, read_all) in _LABELLED.items():
+            gauge = GaugeMetricFamily(f"crawlarr_{name}", meaning, labels=["site", label])
+            for site in view.sites:
+                if site.status and site.status.verdict:
+                    for key, number in read_all(site.status).items():
+                        gauge.add_metric([site.label, key], number)
             yield gauge
         for name, (meaning, count) in _OF_PROGRESS.items():
             gauge = GaugeMetricFamily(f"crawlarr_{name}", meaning, labels=["site"])

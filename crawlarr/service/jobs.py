@@ -10,6 +10,8 @@ from crawlarr import logs
 from crawlarr.config.models import Site
 from crawlarr.fetch.pacing import LocalPaces
 from crawlarr.model.enums import RunState
+from crawlarr.model.summary import Summary
+from crawlarr.reports.verdict import MOST_FAILURES
 from crawlarr.run import Control, Outcome
 from crawlarr.service.backend import Backend
 from crawlarr.service.signals import Signals
@@ -38,7 +40,17 @@ def _log_outcome(outcome: Outcome) -> None:
     else:
         summary = outcome.summary.as_json()
         details = {key: summary[key] for key in ("run", "seconds", "changes", "limitsReached")}
-        log.info(outcome.message, **summary["counts"], **details)
+        log.info(outcome.message, **summary["counts"], **details, verdict=summary["verdict"])
+    if outcome.summary and outcome.exit_code == 3:
+        _log_failing(outcome.summary)
+
+
+def _log_failing(summary: Summary) -> None:
+    faults = {f"{each.what} {each}": None for found in summary.failing.values() for each in found}
+    for fault in faults:
+        log.error(fault)
+    if any(len(found) == MOST_FAILURES for found in summary.failing.values()):
+        log.error("There may be more; see findings.csv, broken.csv and changes.csv.")
 
 
 class Job:

@@ -274,6 +274,16 @@ class Frontier:
             f"SELECT url_id, {target} FROM {self._joined} WHERE f.round IS NOT NULL AND {target}"
         )
 
+    def origins_with_further_pages(self) -> list[str]:
+        """Those with a live HTML page other than where baseUrl led."""
+        rows = self._db.column(
+            "SELECT DISTINCT substr(u.url, 1, instr(substr(u.url, 9), '/') + 7) FROM frontier f"
+            f" JOIN answers a ON a.run = {self._run} AND a.url = url_id"
+            " JOIN urls u ON u.id = url_id"
+            " WHERE f.reason IS NULL AND f.follow AND hops > 0 AND a.content"
+        )
+        return sorted(rows)
+
     def count_met(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM frontier f WHERE {_MET}"))
 
@@ -299,11 +309,13 @@ class Frontier:
         )
 
     def add_unlinked(self) -> None:
-        """The live pages of the last published run that this walk did not meet."""
+        """What this walk did not meet: the last run's live pages, and those that a rule watches."""
         self._db.execute(
             "INSERT OR IGNORE INTO frontier (url_id, reason, follow)"
             f" SELECT url, '{Reason.UNLINKED}', 0 FROM history h"
             f" WHERE {self._is_published} AND live AND NOT is_asset AND {self._grace.has_time_left}"
+            f" UNION ALL SELECT url, '{Reason.UNLINKED}', 0 FROM findings h"
+            f" WHERE {self._is_published} AND is_watched"
         )
 
     def first_limited_level(self) -> int | None:

@@ -21,6 +21,7 @@ def prune(db: Database, keep: int) -> None:
     )
     runs.drop_working_rows()
     _drop_unused_contents(db, oldest, published[-1] if published else 0)
+    db.execute("DELETE FROM findings WHERE until < ?", (oldest,))
     _free_unused_urls(db)
     RobotsHistory(db).drop_before(oldest)
 
@@ -39,6 +40,7 @@ def _drop_unused_contents(db: Database, oldest: RunId, newest: RunId) -> None:
     )
     db.execute(f"DELETE FROM contents WHERE id NOT IN ({used})")
     db.execute("DELETE FROM texts WHERE id NOT IN (SELECT text FROM contents WHERE text)")
+    db.execute("DELETE FROM signatures WHERE text NOT IN (SELECT id FROM texts)")
     db.execute("DELETE FROM links WHERE content NOT IN (SELECT id FROM contents)")
 
 
@@ -49,6 +51,7 @@ def _free_unused_urls(db: Database) -> None:
     for sql in (
         *(f"SELECT url FROM {table}" for table in ("sitemaps", "answers", "changing")),
         *(f"SELECT {c} FROM history WHERE {c}" for c in ("found_on", "target", "sure_target")),
+        *(f"SELECT {c} FROM findings WHERE {c}" for c in ("url", "found_on", "depends_on")),
     ):
         if unused:
             unused.difference_update(db.column(sql))

@@ -29,6 +29,8 @@ class Run:
     streak: int  # how many runs in a row were held for that loss
     streak_since: float  # when the first of those began
     acceptable: bool  # a held run is, until a later run is recorded
+    rules: list[str]  # those that it checked
+    not_found: list[int]  # the wordings of the site's pages for a URL that does not exist
 
     @property
     def obeys_robots(self) -> bool:
@@ -67,13 +69,15 @@ class Runs:
         cursor = self._db.execute(
             "SELECT id, state, started_at, active_at, seconds_worked, scope,"
             " summary AS stored_summary, loss,"
-            f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable FROM runs"
+            f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable, rules,"
+            " not_found FROM runs"
             f" WHERE {condition} ORDER BY id DESC LIMIT {limit}"
         )
         names, runs = [name for name, *_ in cursor.description], []
         for row in cursor:
             cells: dict[str, Any] = dict(zip(names, row, strict=True))
-            cells.update(state=RunState(cells["state"]), scope=json.loads(cells["scope"]))
+            cells["state"] = RunState(cells["state"])
+            cells |= {name: json.loads(cells[name]) for name in ("scope", "rules", "not_found")}
             runs.append(Run(**cells))
         return runs
 
@@ -130,6 +134,12 @@ class Runs:
             "UPDATE runs SET active_at = ?1,"
             " seconds_worked = seconds_worked + max(0, min(?1 - active_at, 5)) WHERE id = ?2",
             (clock.now(), run),
+        )
+
+    def note_audit(self, run: RunId, rules: list[str], not_found: list[int]) -> None:
+        self._db.execute(
+            "UPDATE runs SET rules = ?, not_found = ? WHERE id = ?",
+            (json.dumps(rules), json.dumps(not_found), run),
         )
 
     def fail(self, header: RunHeader) -> None:

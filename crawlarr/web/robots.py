@@ -103,6 +103,14 @@ def parse_robots(body: bytes, user_agent: str) -> Robots:
     )
 
 
+def rules_for(all_rules: str, agent: str) -> Robots:
+    """What a file's `all_rules` say to one agent. An empty `Allow` ends each group."""
+    pairs = (line.partition("\t")[::2] for line in all_rules.split("\n"))
+    return parse_robots(
+        "".join(f"User-agent: {a}\n{r}\nAllow:\n" for a, r in pairs).encode(), agent
+    )
+
+
 def _all_rules(body: bytes) -> str:
     """The same text however the file is ordered, spaced or commented."""
     lines: set[tuple[str, str]] = set()

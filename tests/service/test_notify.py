@@ -37,7 +37,9 @@ def test_one_digest_when_something_happened_and_never_the_same_twice(project, re
     assert events(exit=1) == []
     assert events({"/": page()}, exit=1) == [["held"]]
     assert events(exit=1) == []
-    assert events({"/": page(*MANY), "/p20": status(500)}) == [["recovered", "unverified"]]
+    assert events({"/": page(*MANY), "/p20": status(500)}) == [
+        ["recovered", "unverified", "newError"]
+    ]
 
 
 def test_a_failed_delivery_is_retried_and_logged_and_fails_nothing(project, receiver):

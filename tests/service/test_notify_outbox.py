@@ -82,7 +82,7 @@ def test_a_kill_during_the_delivery_loses_nothing(project, site, receiver):
     ended.set()
     receiver.routes["/*"] = page()
     project.run()
-    assert arrived(receiver) == [["gone"]]
+    assert arrived(receiver) == [["gone", "newError"]]
 
 
 def test_the_database_keeps_a_message_that_never_reached_the_spool(project, receiver):
@@ -93,7 +93,7 @@ def test_the_database_keeps_a_message_that_never_reached_the_spool(project, rece
     receiver.routes["/*"] = page()
     project.run()
     project.run()
-    assert arrived(receiver) == [["gone"]]
+    assert arrived(receiver) == [["gone", "newError"]]
 
 
 def test_a_failure_before_the_database_opens_waits_too(project, receiver):
@@ -115,7 +115,7 @@ def test_the_daemon_tries_again_between_runs(project, site, receiver):
     receiver.routes["/*"] = [status(503), status(503), page()]
     project.start("daemon")
     eventually(lambda: not list(project.output.glob(".crawlarr/outbox/*.json")))
-    assert (arrived(receiver), site.seen) == ([["gone"]], [])
+    assert (arrived(receiver), site.seen) == ([["gone", "newError"]], [])
 
 
 def test_the_daemon_tells_of_a_bad_edit_once(project, site, receiver):

@@ -7,6 +7,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+NO_SUCH_PAGE = "/crawlarr-no-such-page-"
+
 
 @dataclass
 class Reply:
@@ -80,6 +82,7 @@ class Site(socketserver.ThreadingTCPServer):
         self.port = self.server_address[1]
         self.origin = f"{'https' if tls else 'http'}://{host}:{self.port}"
         self.routes, self.seen, self._turns = dict(routes or {}), [], Counter()
+        self.probes = []  # the requests for a page that cannot exist, which `seen` leaves out
         self.most_at_once = self._at_once = 0
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -89,7 +92,7 @@ class Site(socketserver.ThreadingTCPServer):
         self.server_close()
 
     def forget(self):
-        self.seen, self._turns = [], Counter()
+        self.seen, self.probes, self._turns = [], [], Counter()
 
     @property
     def asked(self):
@@ -110,7 +113,7 @@ class Site(socketserver.ThreadingTCPServer):
             if isinstance(route, list):
                 route = route[min(self._turns[request.url], len(route) - 1)]
             self._turns[request.url] += 1
-            self.seen.append(request)
+            (self.probes if NO_SUCH_PAGE in request.url else self.seen).append(request)
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         reply = route(request) if callable(route) else route

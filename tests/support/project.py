@@ -181,6 +181,11 @@ class Project:
     def changes(self):
         return sorted((row["Change"], row["URL"]) for row in self.rows("changes.csv"))
 
+    def findings(self, rule):
+        """The rows of one rule that stand, by URL."""
+        rows = (row for row in self.rows("findings.csv") if row["Rule"] == rule)
+        return {row["URL"]: row for row in rows if row["State"] != "fixed"}
+
     def sql(self, statement):
         with closing(sqlite3.connect(self.output / ".crawlarr/crawlarr.db")) as db, db:
             return db.execute(statement).fetchall()

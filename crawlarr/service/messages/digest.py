@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from crawlarr import clock
+from crawlarr.audit import RULES
 from crawlarr.config.models import Site
 from crawlarr.history.kinds import KINDS, ChangeKind, Tone, template, worst_first
-from crawlarr.model.enums import RunState
+from crawlarr.model.enums import NEW_ERROR, RunState, Severity
 from crawlarr.model.summary import Summary
 from crawlarr.reports.folder import HELD
 from crawlarr.service.messages.layout import Digest, Mood, Section, cut
 from crawlarr.service.messages.letter import BAD_CONFIG, RECOVERED, SCOPE, TEST, Letter
 from crawlarr.service.messages.markup import inert
 from crawlarr.service.messages.wording import line
-from crawlarr.text import counted, iso
+from crawlarr.text import counted, first_of, iso
 
 _REPORT = "report.html"
 _LATE_SECONDS = 600
@@ -56,6 +57,8 @@ def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
         (kind.amount(summary.changes[kind.id]), _MOODS.get(kind.tone, Mood.INFO))
         for kind in _kinds(letter.events, summary)
     ]
+    if NEW_ERROR in letter.events and (summary.new_errors or not news):
+        news.insert(0, (_errors_in_brief(summary), Mood.FAILURE))
     if SCOPE in letter.events:
         news.append((f"new settings leave out {counted(summary.dropped, 'page')}", Mood.WARNING))
     if summary.agreed_loss:
@@ -64,6 +67,18 @@ def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
     yield from sorted(news, key=lambda headline: list(Mood).index(headline[1]))
     if RECOVERED in letter.events and not summary.agreed_loss:
         yield "publishing again" if news else "back to normal", Mood.SUCCESS
+
+
+def _errors_in_brief(summary: Summary) -> str:
+    errors = summary.new_errors
+    count = sum(each.count for each in errors.values()) or summary.new_findings[Severity.ERROR]
+    titles = [_title(rule) for rule in errors]
+    return counted(count, "new error") + (f" ({first_of(titles)})" if titles else "")
+
+
+def _title(rule: str) -> str:
+    """A letter may have waited through a change of version."""
+    return RULES[rule].title if rule in RULES else rule
 
 
 def _kinds(events: list[str], summary: Summary) -> list[ChangeKind]:
@@ -93,6 +108,10 @@ def _lead(letter: Letter) -> Iterator[str]:
 
 
 def _sections(summary: Summary) -> Iterator[Section]:
+    for rule, errors in summary.new_errors.items():
+        lines = [(cut(inert(str(each)), _LONGEST_LINE), 1) for each in errors.first]
+        heading = f"{counted(errors.count, 'new error')}: {_title(rule)} ({rule})"
+        yield Section(heading, errors.count, lines)
     for kind in worst_first():
         if count := summary.changes.get(kind.id):
             lines = [

@@ -1,0 +1,192 @@
+"""Ask every rule about a recorded run, and work out which findings are new, open or fixed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+
+from crawlarr.audit import RULES
+from crawlarr.audit.baseline import Baseline
+from crawlarr.audit.rule import Rule, Subject
+from crawlarr.audit.rules.indexing import site_noindex
+from crawlarr.audit.site import Audit
+from crawlarr.history.comparison import Comparison
+from crawlarr.history.kinds import ChangeKind
+from crawlarr.model.enums import LIMITS, OUT_OF_TIME, Reason, Severity, Verdict
+from crawlarr.model.observations import Observations
+from crawlarr.model.records import Finding, UrlId, Version
+from crawlarr.store.database import Database
+from crawlarr.store.findings import FindingLog, Stored
+from crawlarr.store.rows import unpack
+from crawlarr.store.runs import Run, Runs
+from crawlarr.store.state import IN_URL_ORDER, WITH_LINKS
+from crawlarr.web import urls
+
+_BATCH = 1000
+
+
+def audit_run(
+    db: Database,
+    run: Run,
+    changes: Comparison | None,
+    changed: Callable[[ChangeKind], set[UrlId]],
+    seen: Observations,
+    severities: Mapping[str, Severity],
+    baseline: Baseline,
+) -> None:
+    """`severities` has the rules that are on. The view `state` must be this run's."""
+    log = FindingLog(db, run.id, changes.before.id if changes else 0)
+    audit = Audit(db, run, changes, changed, seen, log)
+    _check_pages(audit, log, severities)
+    for name, severity in severities.items():
+        if RULES[name].subject in (Subject.SITE, Subject.LINKS):
+            log.add(name, severity, RULES[name].check(audit))
+    on_links = [name for name in severities if RULES[name].is_on_links]
+    log.set_pages(on_links, _first_pages(db, log.without_page(on_links)))
+    memory = _Memory(audit, log, severities, baseline)
+    memory.settle_earlier()
+    memory.date_others()
+    log.save()
+    Runs(db).note_audit(run.id, list(severities), _not_found_wordings(audit))
+
+
+def _check_pages(audit: Audit, log: FindingLog, severities: Mapping[str, Severity]) -> None:
+    """In one pass over the pages, since reading their facts is most of the work."""
+    rules = [RULES[name] for name in severities]
+    rules = [each for each in rules if each.subject in (Subject.PAGE, Subject.CONTENT)]
+    pages = audit.pages()
+    while batch := list(islice(pages, _BATCH)):
+        content = [page for page in batch if page.is_content]
+        for rule in rules:
+            found = [
+                Finding(page.id, result) if isinstance(result, str) else result
+                for page in (content if rule.subject is Subject.CONTENT else batch)
+                if (result := rule.check(page)) is not None
+            ]
+            log.add(rule.id, severities[rule.id], found)
+
+
+def _first_pages(db: Database, wanted: set[UrlId]) -> dict[UrlId, UrlId]:
+    """For each of these URLs, the first page in URL order that links to it."""
+    first: dict[UrlId, UrlId] = {}
+    sql = f"SELECT s.url, links FROM {IN_URL_ORDER} {WITH_LINKS} ORDER BY u.url"
+    with closing(db.execute(sql)) as rows:
+        for page, links in rows:
+            if not wanted:
+                break
+            linked = wanted.intersection(unpack(links))
+            first |= dict.fromkeys(linked, page)
+            wanted -= linked
+    return first
+
+
+def _not_found_wordings(audit: Audit) -> list[int]:
+    """While pages are look-alikes, the site may say the same of a missing one."""
+    earlier = audit.changes.before.not_found if audit.changes else []
+    pages = audit.seen.not_found.values()
+    if None in pages or next(audit.where("likeness"), None):
+        return earlier
+    return sorted({page.wording for page in pages if page and page.wording}) or earlier
+
+
+class _Memory:
+    """Holds a run's findings against those before it."""
+
+    def __init__(
+        self,
+        audit: Audit,
+        log: FindingLog,
+        severities: Mapping[str, Severity],
+        baseline: Baseline,
+    ) -> None:
+        self._audit, self._log = audit, log
+        self._severities, self._baseline = severities, baseline
+        self._now = int(audit.run.started_at)
+
+    def settle_earlier(self) -> None:
+        """One that was not found again is fixed, unless it moved or was not looked for."""
+        changes = self._audit.changes
+        for stored in self._log.not_found_again() if changes else ():
+            assert changes
+            if stored.rule not in self._severities or self._has_moved(changes, stored):
+                continue
+            if self._is_unchecked(stored):
+                self._log.add(stored.rule, self._severities[stored.rule], [stored.finding])
+            elif not self._is_dropped_by_edit(changes, stored.finding):
+                self._log.mark_fixed(stored)
+
+    def _has_moved(self, changes: Comparison, stored: Stored) -> bool:
+        """With the site, to https or to `www.`."""
+        if not (changes.edit and changes.edit.move):
+            return False
+        ids = self._audit.urls
+        url_id = ids.find(changes.edit.as_now(ids.text(stored.finding.url_id)))
+        moved = stored._replace(finding=stored.finding._replace(url_id=url_id or 0))
+        return self._log.date(moved, stored.first_seen)
+
+    def _is_unchecked(self, stored: Stored) -> bool:
+        audit, finding = self._audit, stored.finding
+        involved = filter(None, (finding.url_id, finding.found_on, finding.depends_on))
+        versions = [audit.url(url_id).version for url_id in involved]
+        if any(map(_is_unsure, versions)):
+            return True
+        # While the whole site is noindex, the rules on content have nothing to look at.
+        is_hidden = audit.site_noindex and audit.is_indexable(audit.url(finding.url_id)) is False
+        rule = RULES[stored.rule]
+        return bool(is_hidden and versions[0].listed and not rule.is_on_links) and (
+            rule is not site_noindex
+        )
+
+    def _is_dropped_by_edit(self, changes: Comparison, finding: Finding) -> bool:
+        edit, old = changes.edit, changes.old_version(finding.url_id)
+        new = changes.new_version(finding.url_id)
+        if new.reason is Reason.SCOPE and old.verdict and not new.verdict:
+            return True  # external links are no longer checked
+        if not edit:
+            return False
+        involved = filter(None, (finding.url_id, finding.found_on))
+        texts = [edit.as_now(self._audit.urls.text(url_id)) for url_id in involved]
+        return not new.verdict and (
+            edit.changes_every_route
+            or bool(edit.keys & {"sitemap", "assets"})
+            or not all(map(edit.new.admits, texts))
+        )
+
+    def date_others(self) -> None:
+        if not (self._audit.changes or self._baseline):
+            self._log.date_all_as_new(self._now)
+            return
+        for stored in self._log.not_known():
+            since = self._since_in_baseline(stored) if self._baseline else None
+            is_new = since is None and self._is_new(RULES[stored.rule], stored.finding)
+            self._log.date(stored, min(since or self._now, self._now), is_new)
+
+    def _since_in_baseline(self, stored: Stored) -> int | None:
+        audit, finding = self._audit, stored.finding
+        url = audit.urls.text(finding.url_id)
+        is_on_site = urls.is_web_url(url) and urls.is_one_site(url, audit.home.text)
+        whole = f"{url}#{finding.fragment}" if finding.fragment else url
+        return self._baseline.since(stored.rule, whole, is_on_site)
+
+    def _is_new(self, rule: Rule, finding: Finding) -> bool:
+        """False when the last run's release, settings or limits merely kept it from view."""
+        if not (changes := self._audit.changes):
+            return True
+        if rule.id in changes.before.rules and not self._was_hidden(changes, finding):
+            return True
+        changed = (self._audit.changed(kind) for kind in rule.shown_by)
+        return any(each and not each.isdisjoint(self._about(finding)) for each in changed)
+
+    @staticmethod
+    def _was_hidden(changes: Comparison, finding: Finding) -> bool:
+        old, new = changes.old_version(finding.url_id), changes.new_version(finding.url_id)
+        if old.reason is Reason.SCOPE and not old.verdict and new.verdict:
+            return True  # external links were not checked
+        return changes.was_hidden(finding.url_id)
+
+    def _about(self, finding: Finding) -> Iterator[UrlId]:
+        for url_id in filter(None, (finding.url_id, finding.depends_on)):
+            yield from (step.id for step in self._audit.chain(self._audit.url(url_id)))
+
+
+def _is_unsure(version: Version) -> bool:
+    return version.ends is Verdict.UNVERIFIED or version.reason in (*LIMITS, *OUT_OF_TIME)

@@ -1,0 +1,74 @@
+"""An earlier findings.csv, whose findings are not new."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from crawlarr.model.enums import FindingState
+from crawlarr.web import urls
+from crawlarr.web.saved_text import decode_saved, delimiter_of
+
+
+class Baseline:
+    """When each of its findings was first seen; 0 where it does not say."""
+
+    def __init__(self, path: Path | None) -> None:
+        """Raises ValueError, with the reason, if the file cannot be used."""
+        self._since: dict[tuple[str, str], int] = {}
+        for row in _rows(path) if path else ():
+            if row.get("state", "").lower() == FindingState.FIXED:
+                continue
+            rule, since = row["rule"].lower(), _moment(row.get("since", ""))
+            url, page = _spelled(row["url"]), _spelled(row.get("found on", ""))
+            self._since[rule, url] = since
+            is_on_site = not urls.is_web_url(page) or urls.is_one_site(url, page)
+            if urls.is_web_url(url) and is_on_site:
+                self._since[rule, urls.split(url).target] = since
+
+    def __bool__(self) -> bool:
+        return bool(self._since)
+
+    def since(self, rule: str, url: str, is_on_site: bool) -> int | None:
+        """A URL on the site matches by path and query, so a baseline from another host serves."""
+        spellings = [_spelled(url), *([urls.split(_spelled(url)).target] if is_on_site else [])]
+        return next((self._since[rule, s] for s in spellings if (rule, s) in self._since), None)
+
+
+def _spelled(url: str) -> str:
+    """As a crawl writes it, also if an editor decoded it."""
+    return (urls.is_web_url(url) and urls.join(url, url)) or url.removeprefix("'")
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    try:
+        text = decode_saved(path.read_bytes())
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter_of(text))
+    names: list[str] = []
+    try:
+        for cells in reader:
+            if not any(cells := [cell.strip() for cell in cells]):
+                continue
+            if not names:
+                names = [cell.lower() for cell in cells]
+                names = names if {"rule", "url"} <= set(names) else []  # a title may come first
+                continue
+            row = dict(zip(names, cells, strict=False))
+            if not (row.get("rule") and row.get("url")):
+                raise ValueError(f"line {reader.line_num} of {path} needs a Rule and a URL")
+            yield row
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} of {path} is no CSV: {error}") from None
+    if not names:
+        raise ValueError(f"{path} is no findings.csv: it has no columns Rule and URL")
+
+
+def _moment(text: str) -> int:
+    try:
+        moment = datetime.fromisoformat(text)
+        return max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))
+    except (ValueError, OverflowError):
+        return 0  # a spreadsheet may have rewritten it

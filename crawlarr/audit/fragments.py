@@ -1,0 +1,70 @@
+"""Find the links whose fragment names nothing on their page."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import compress
+
+from crawlarr.audit.site import IS_PAGE, Audit
+from crawlarr.extract import facts
+from crawlarr.extract.anchors import leads_nowhere
+from crawlarr.extract.page import link_fragments
+from crawlarr.model.enums import Verdict
+from crawlarr.model.records import Finding, UrlId
+from crawlarr.store.rows import unpack
+from crawlarr.store.state import IN_URL_ORDER, fact
+
+_BYTES_AT_ONCE = 16_000_000  # of packed fragments; a larger site is gone through in parts
+_HAS_FRAGMENTS = "JOIN links l ON l.content = s.content WHERE followed AND length(fragments)"
+_ANCHORS = (
+    "SELECT verdict, anchors FROM state s LEFT JOIN links l ON l.content = s.content"
+    f" AND {IS_PAGE} AND whole AND {fact(facts.shell)} IS NULL WHERE s.url = ?"
+)
+
+
+def dangling_links(audit: Audit) -> Iterator[Finding]:
+    size = audit.db.value(f"SELECT total(length(fragments)) FROM state s {_HAS_FRAGMENTS}")
+    parts = int(size // _BYTES_AT_ONCE) + 1
+    for part in range(parts) if size else ():
+        # Many pages name the same fragments of a target, so each such line is checked once.
+        lines: dict[UrlId, set[str]] = defaultdict(set)
+        for _, links in _links_by_page(audit):
+            for target, line in links:
+                if target % parts == part:
+                    lines[target].add(line)
+        broken = {
+            target: found
+            for target, named in lines.items()
+            if (found := _missing(audit, target, set(" ".join(named).split(" "))))
+        }
+        del lines
+        yield from _with_pages(audit, broken) if broken else ()
+
+
+def _links_by_page(audit: Audit) -> Iterator[tuple[UrlId, Iterator[tuple[UrlId, str]]]]:
+    for page, links, fragments in audit.db.execute(
+        f"SELECT s.url, links, fragments FROM {IN_URL_ORDER} {_HAS_FRAGMENTS} ORDER BY u.url"
+    ):
+        lines = link_fragments(fragments)
+        yield page, compress(zip((page, *unpack(links)), lines, strict=False), lines)
+
+
+def _missing(audit: Audit, target: UrlId, fragments: set[str]) -> set[str]:
+    """A browser takes the fragment along through redirects."""
+    verdict, anchors = audit.db.one(_ANCHORS, (target,)) or (None, None)
+    if verdict == Verdict.REDIRECT and (end := audit.end(audit.url(target)).id) != target:
+        _, anchors = audit.db.one(_ANCHORS, (end,)) or (None, None)
+    if anchors is None:
+        return set()
+    hashes = set(array("I", anchors))
+    return {each for each in fragments if leads_nowhere(each, hashes)}
+
+
+def _with_pages(audit: Audit, broken: dict[UrlId, set[str]]) -> Iterator[Finding]:
+    found: dict[tuple[UrlId, str], Finding] = {}
+    for page, links in _links_by_page(audit):
+        for target, line in links:
+            for name in broken[target].intersection(line.split(" ")) if target in broken else ():
+                first = found.get((target, name)) or Finding(target, "", name, page, pages=0)
+                found[target, name] = first._replace(pages=first.pages + 1)
+    return iter(found.values())

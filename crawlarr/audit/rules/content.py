@@ -1,0 +1,184 @@
+"""Rules on what a page says of itself, and on its text."""
+
+import heapq
+import json
+from collections.abc import Iterator
+
+from crawlarr.audit.duplicates import duplicate_groups
+from crawlarr.audit.rule import OFF, Subject, rule
+from crawlarr.audit.site import IS_CONTENT, Audit, Page
+from crawlarr.extract import facts
+from crawlarr.extract.facts import Fact
+from crawlarr.history import kinds
+from crawlarr.model.enums import Severity
+from crawlarr.model.records import Finding, UrlId
+from crawlarr.store.state import fact
+from crawlarr.text import counted, first_of
+
+_TITLE_LENGTHS, _DESCRIPTION_LENGTHS = (10, 60), (50, 160)
+_MOST_TRANSLATIONS = 200
+_THIN_WORDS, _SLOW_MILLISECONDS, _DEEP_CLICKS = 100, 1000, 4
+
+
+@rule("title-missing", Severity.WARNING, "Page without a title", Subject.CONTENT, [kinds.retitled])
+def title_missing(page: Page) -> str | None:
+    """Tabs, bookmarks, screen readers and search results all name a page by its title.
+
+    Give it a `<title>` that says what it is about.
+    """
+    return None if page.facts[facts.title] else ""
+
+
+@rule("title-duplicate", Severity.WARNING, "Duplicate title", Subject.SITE, [kinds.retitled])
+def title_duplicate(audit: Audit) -> Iterator[Finding]:
+    """In search results and among tabs, these pages cannot be told apart.
+
+    Give each its own title, or name one as the canonical of the others.
+    """
+    return _sharing(audit, facts.title)
+
+
+@rule(
+    "description-missing",
+    Severity.NOTICE,
+    "Page without a description",
+    Subject.CONTENT,
+    [kinds.described],
+)
+def description_missing(page: Page) -> str | None:
+    """Search results then show a snippet of the engine's own choosing.
+
+    Add a `<meta name="description">` that sums the page up in a sentence or two.
+    """
+    return None if page.facts[facts.description] else ""
+
+
+@rule(
+    "description-duplicate",
+    Severity.NOTICE,
+    "Duplicate description",
+    Subject.SITE,
+    [kinds.described],
+)
+def description_duplicate(audit: Audit) -> Iterator[Finding]:
+    """A description that many pages share says nothing about any of them.
+
+    Describe each page by itself, or leave the description out.
+    """
+    return _sharing(audit, facts.description)
+
+
+def _sharing(audit: Audit, shared: Fact[str]) -> Iterator[Finding]:
+    for value, members in audit.db.execute(
+        f"SELECT {fact(shared)} AS value, json_group_array(url) FROM state"
+        f" WHERE value NOT NULL AND {IS_CONTENT} GROUP BY value HAVING count(*) > 1"
+    ):
+        for url_id in _without_translations(audit, json.loads(members)):
+            yield Finding(url_id, value)
+
+
+def _without_translations(audit: Audit, group: list[UrlId]) -> list[UrlId]:
+    """Pages for different regions may well say the same."""
+    if len(group) > _MOST_TRANSLATIONS:
+        return group
+    first, *others = map(audit.url, group)
+    alternates = {url for _, url in audit.facts(first)[facts.hreflang]}
+    are_alternates = all(
+        other.text in alternates or audit.are_alternates_in_sitemap(first.id, other.id)
+        for other in others
+    )
+    return [] if are_alternates else group
+
+
+@rule("content-duplicate", Severity.WARNING, "Duplicate content", Subject.SITE)
+def content_duplicate(audit: Audit) -> Iterator[Finding]:
+    """Its own text is that of another page, or nearly. Search engines list only one of them.
+
+    Redirect the copies, or name the original as their canonical.
+    """
+    for group in duplicate_groups(audit.db):
+        exact = dict(group)
+        if not _without_translations(audit, list(exact)):
+            continue
+        first, second = heapq.nsmallest(2, exact, key=audit.urls.text)
+        for url_id in exact:
+            other = second if url_id == first else first
+            how = "The same" if exact[url_id] == exact[other] else "Nearly the same"
+            yield Finding(url_id, f"{how} as {audit.urls.text(other)}", depends_on=other)
+
+
+@rule("h1-missing", Severity.NOTICE, "Page without a main heading", Subject.CONTENT)
+def h1_missing(page: Page) -> str | None:
+    """People who use a screen reader find their way by headings.
+
+    Make the page's visible title an `<h1>`.
+    """
+    return None if page.facts[facts.h1_count] else ""
+
+
+@rule("jsonld-invalid", Severity.ERROR, "Invalid JSON-LD", Subject.PAGE)
+def jsonld_invalid(page: Page) -> str | None:
+    """Search engines ignore structured data that is no valid JSON, and its rich results go.
+
+    Have a JSON library write it. A trailing comma or a bare quote is the usual cause.
+    """
+    errors = page.facts[facts.json_ld_errors]
+    return first_of(errors) if errors else None
+
+
+@rule("title-length", OFF, "Very short or long title", Subject.CONTENT)
+def title_length(page: Page) -> str | None:
+    """A title under 10 characters says little, and one over 60 is often cut in search results.
+
+    Say what the page is about in a few words, the most telling first.
+    """
+    return _outside(page.facts[facts.title], *_TITLE_LENGTHS)
+
+
+@rule("description-length", OFF, "Very short or long description", Subject.CONTENT)
+def description_length(page: Page) -> str | None:
+    """A description under 50 characters says little, and one over 160 is often cut.
+
+    Sum the page up in a sentence or two.
+    """
+    return _outside(page.facts[facts.description], *_DESCRIPTION_LENGTHS)
+
+
+def _outside(text: str, least: int, most: int) -> str | None:
+    return counted(len(text), "character") if text and not least <= len(text) <= most else None
+
+
+@rule("h1-multiple", OFF, "Several main headings", Subject.CONTENT)
+def h1_multiple(page: Page) -> str | None:
+    """HTML allows several, but with one the page's outline is clearer.
+
+    Keep one `<h1>`, and make the others `<h2>`.
+    """
+    return f"{count} of them" if (count := page.facts[facts.h1_count]) > 1 else None
+
+
+@rule("thin-content", OFF, "Little text", Subject.CONTENT)
+def thin_content(page: Page) -> str | None:
+    """A page with under 100 words of its own may not be what a searcher hoped for.
+
+    Add to it, merge it with another, or let it say `noindex`.
+    """
+    return counted(page.words, "word") if page.words < _THIN_WORDS else None
+
+
+@rule("slow-page", OFF, "Slow page", Subject.PAGE)
+def slow_page(page: Page) -> str | None:
+    """The server took over a second to begin its answer.
+
+    Cache the page, or find the query that takes the time.
+    """
+    return f"{page.milliseconds:,} ms" if (page.milliseconds or 0) > _SLOW_MILLISECONDS else None
+
+
+@rule("deep-page", OFF, "Deep page", Subject.CONTENT)
+def deep_page(page: Page) -> str | None:
+    """It takes more than four clicks from the start page, so few visitors get there.
+
+    Link to it from a menu or an overview.
+    """
+    return counted(page.clicks, "click") if page.clicks and page.clicks > _DEEP_CLICKS else None

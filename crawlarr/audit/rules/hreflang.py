@@ -1,0 +1,80 @@
+"""Rules on translations. Each names the page that declares them."""
+
+from collections.abc import Iterator
+
+from crawlarr.audit.rule import Subject, rule
+from crawlarr.audit.site import Audit, Page, Url
+from crawlarr.extract import facts
+from crawlarr.history import kinds
+from crawlarr.model.enums import Severity, Verdict
+from crawlarr.model.records import Finding
+from crawlarr.store.rows import unpack_pairs
+from crawlarr.store.state import fact
+from crawlarr.text import first_of
+from crawlarr.web import urls
+from crawlarr.web.languages import is_language_tag
+
+_ANY_LANGUAGE = "x-default"
+
+
+@rule("hreflang-invalid", Severity.WARNING, "Invalid hreflang", Subject.PAGE)
+def hreflang_invalid(page: Page) -> str | None:
+    """Search engines ignore a translation whose code they do not know.
+
+    Give a language, and if need be a region after a hyphen: `de`, `en-GB`, or `x-default`.
+    """
+    faults, first_url = [], dict[str, str]()
+    for code, url in page.facts[facts.hreflang]:
+        if code.lower() != _ANY_LANGUAGE and not is_language_tag(code):
+            faults.append(f'"{code}" is no language code')
+        elif not urls.is_web_url(url):
+            faults.append(f'"{code}" has no valid URL')
+        elif first_url.setdefault(code.lower(), url) != url:
+            faults.append(f'"{code}" names two URLs')
+    return first_of(faults) if faults else None
+
+
+@rule("hreflang-broken", Severity.WARNING, "Broken hreflang", Subject.SITE, [kinds.gone])
+def hreflang_broken(audit: Audit) -> Iterator[Finding]:
+    """It sends people who speak that language to a page that does not exist.
+
+    Correct the URL, or remove the alternate.
+    """
+    dead = {url.text: url for url in audit.where(f"ends = '{Verdict.BROKEN}'")}
+    for page in audit.pages(f"{fact(facts.hreflang)} NOT NULL") if dead else ():
+        if found := [dead[url] for _, url in page.facts[facts.hreflang] if url in dead]:
+            yield Finding(page.id, first_of([url.text for url in found]), depends_on=found[0].id)
+    texts = {url.id: url.text for url in dead.values()}
+    for file_id, file in audit.sitemaps() if dead else ():
+        for entry, other in unpack_pairs(file.alternates):
+            if other in texts and entry not in texts:
+                yield Finding(entry, texts[other], found_on=file_id, depends_on=other)
+
+
+@rule("hreflang-no-return", Severity.WARNING, "hreflang without a return link", Subject.CONTENT)
+def hreflang_no_return(page: Page) -> Finding | None:
+    """Search engines heed a translation only if it names the page in return.
+
+    Put the same list of alternates on every translation.
+    """
+    audit, silent = page.audit, []
+    for code, url in page.facts[facts.hreflang]:
+        if url != page.url and code.lower() != _ANY_LANGUAGE:
+            other = audit.end(audit.find(url))
+            if other.id != page.id and other.version.followed and not _returns(other, page):
+                silent.append(other)
+    if not silent:
+        return None
+    detail = first_of(list(dict.fromkeys(other.text for other in silent)))
+    return Finding(page.id, detail, depends_on=silent[0].id)
+
+
+def _returns(other: Url, page: Page) -> bool:
+    audit = page.audit
+    named = [url for _, url in audit.facts(other)[facts.hreflang]]
+    return (
+        page.url in named
+        or audit.are_alternates_in_sitemap(other.id, page.id)
+        or any(audit.end(audit.find(url)).id == page.id for url in named)
+        or audit.contents.get(other.version.content or 0).is_from_format_1
+    )

@@ -1,0 +1,51 @@
+"""Rules on what keeps a site out of search engines."""
+
+from collections.abc import Iterator
+
+from crawlarr.audit.rule import Subject, rule
+from crawlarr.audit.site import Audit
+from crawlarr.extract.attributes import SEARCH_BOTS
+from crawlarr.history import kinds
+from crawlarr.model.enums import Reason, Severity
+from crawlarr.model.records import Finding
+from crawlarr.store.robots import RobotsHistory
+from crawlarr.web import urls
+from crawlarr.web.robots import rules_for
+
+
+@rule("site-noindex", Severity.ERROR, "The site says noindex", Subject.SITE, [kinds.indexing])
+def site_noindex(audit: Audit) -> Iterator[Finding]:
+    """Search engines drop pages that say noindex, and the start page or most pages do.
+
+    Remove the `noindex` from the robots tag or the `X-Robots-Tag` header. In WordPress, untick
+    "Discourage search engines from indexing this site".
+    """
+    if detail := audit.site_noindex:
+        yield Finding(audit.base_id, detail, depends_on=audit.home.id)
+
+
+@rule("blocked-for-search", Severity.ERROR, "Blocked for search engines", Subject.SITE)
+def blocked_for_search(audit: Audit) -> Iterator[Finding]:
+    """robots.txt keeps Googlebot or Bingbot from the start page, or from a sitemap's entry.
+
+    Remove the `Disallow` line, or take the URL out of the sitemap.
+    """
+    stored = RobotsHistory(audit.db).at(audit.run.id) if audit.run.obeys_robots else {}
+    rules = {
+        origin: {bot: rules_for(text, bot) for bot in SEARCH_BOTS}
+        for origin, text in stored.items()
+        if text
+    }
+
+    def blocked(url: str) -> str:
+        parts = urls.split(url)
+        robots = rules.get(parts.origin, {})
+        bots = [bot.title() for bot, own in robots.items() if not own.allows(parts.target)]
+        return f"robots.txt forbids it to {' and '.join(bots)}" if bots else ""
+
+    if detail := blocked(audit.home.text):
+        yield Finding(audit.base_id, detail)
+    elif rules:
+        for url in audit.where(f"in_sitemap AND reason IS NOT '{Reason.INVALID}'"):
+            if detail := blocked(url.text):
+                yield Finding(url.id, detail)

@@ -1,0 +1,93 @@
+"""Rules on redirects, and on moves that lack one."""
+
+import re
+from collections.abc import Iterator
+
+from crawlarr.audit.duplicates import content_signatures, new_addresses
+from crawlarr.audit.rule import Subject, rule
+from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, Audit
+from crawlarr.history import kinds
+from crawlarr.model.enums import Severity, Verdict
+from crawlarr.model.records import Finding
+from crawlarr.web import urls
+
+_PERMANENT = (301, 308)
+_REDIRECTS = f"{IS_CRAWLED} AND verdict = '{Verdict.REDIRECT}' AND ends IS NOT '{Verdict.BROKEN}'"
+# Other names of a start page: its index file, `/home`, or a language's folder.
+_START_PAGE = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?/?(?:(?:index|default|home(?:page)?|start|main)(?:\.\w+)?/?)?",
+    re.IGNORECASE,
+)
+
+
+@rule("redirect-chain", Severity.WARNING, "Chain of redirects", Subject.LINKS)
+def redirect_chain(audit: Audit) -> Iterator[Finding]:
+    """Each further redirect makes a visitor wait, and crawlers follow only so many.
+
+    Redirect straight to the last address, and link to that.
+    """
+    for url in audit.where(f"{_REDIRECTS} AND ({IS_LINKED} OR in_sitemap)"):
+        steps = audit.chain(url)
+        if len(steps) > 2:
+            detail = " → ".join(step.text for step in steps[1:])
+            yield Finding(url.id, detail, pages=url.version.inlinks)
+
+
+@rule("link-to-redirect", Severity.NOTICE, "Link to a permanent redirect", Subject.LINKS)
+def link_to_redirect(audit: Audit) -> Iterator[Finding]:
+    """Each visit costs one more request, and the link breaks if the redirect is ever removed.
+
+    Link to where it ends.
+    """
+    for url in audit.where(f"{_REDIRECTS} AND {IS_LINKED} AND status IN {_PERMANENT}"):
+        yield Finding(url.id, audit.end(url).text, pages=url.version.inlinks)
+
+
+@rule(
+    "redirect-to-home", Severity.WARNING, "Redirect to the start page", Subject.LINKS, [kinds.moved]
+)
+def redirect_to_home(audit: Audit) -> Iterator[Finding]:
+    """The visitor does not get what the link promised, and search engines take it for a 404.
+
+    Redirect to the page that replaces it. If there is none, answer 404 or 410.
+    """
+    home = urls.split(audit.home.text).path
+    earlier = {each.url_id for each in audit.earlier("redirect-to-home")}
+    for url in audit.where(f"verdict = '{Verdict.REDIRECT}' AND hops IS NOT 0"):
+        version, path = url.version, urls.split(url.text).path
+        was_page = url.id in earlier or (audit.changes and audit.changes.old_version(url.id).live)
+        # A temporary redirect is how a link that sets a language or a currency returns.
+        is_for_good = version.status in _PERMANENT and (version.inlinks or version.in_sitemap)
+        if not (was_page or is_for_good or version.in_sitemap):
+            continue
+        within = "/" + path.removeprefix(home).lstrip("/")
+        is_alias = home.startswith(path) or _START_PAGE.fullmatch(within)
+        if not is_alias and audit.end(url).id == audit.home.id:
+            yield Finding(url.id, audit.home.text, pages=version.inlinks, is_watched=bool(was_page))
+
+
+@rule(
+    "redirect-missing",
+    Severity.WARNING,
+    "Page moved without a redirect",
+    Subject.SITE,
+    [kinds.gone],
+)
+def redirect_missing(audit: Audit) -> Iterator[Finding]:
+    """Its text is now at another address, but bookmarks and other sites' links lead to a 404.
+
+    Redirect the old address to the new one, with status 301.
+    """
+    if not (changes := audit.changes):
+        return
+    for earlier in audit.earlier("redirect-missing"):
+        is_still_gone = audit.url(earlier.url_id).version.ends is Verdict.BROKEN
+        if is_still_gone and audit.url(earlier.depends_on or 0).version.listed:
+            yield earlier
+    gone = {
+        url.id: audit.contents.signature(old.content)
+        for url in audit.where(f"verdict = '{Verdict.BROKEN}' AND since = {audit.run.id}")
+        if (old := changes.old_version(url.id)).live and old.content
+    }
+    for url_id, new in new_addresses(gone, content_signatures(audit.db) if gone else ()).items():
+        yield Finding(url_id, audit.urls.text(new), depends_on=new, is_watched=True)

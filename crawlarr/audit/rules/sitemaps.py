@@ -1,0 +1,185 @@
+"""Rules on the site's own sitemaps."""
+
+from collections.abc import Iterable, Iterator
+
+from crawlarr.audit.rule import Subject, rule
+from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, Audit
+from crawlarr.extract import facts
+from crawlarr.history import kinds
+from crawlarr.model.enums import Reason, Severity, Verdict
+from crawlarr.model.records import Finding, UrlId
+from crawlarr.store.rows import unpack, unpack_pairs
+from crawlarr.text import iso
+from crawlarr.web import urls
+from crawlarr.web.dates import NO_DATE
+
+_ENTRY = f"in_sitemap AND {IS_CRAWLED}"
+_DAY = 86400
+
+
+def _with_files(audit: Audit, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Each with the first sitemap that lists its URL."""
+    waiting = {finding.url_id: finding for finding in findings}
+    for file_id, file in audit.sitemaps() if waiting else ():
+        for url_id in waiting.keys() & unpack(file.entries):
+            yield waiting.pop(url_id)._replace(found_on=file_id)
+
+
+@rule("sitemap-unreadable", Severity.ERROR, "Sitemap that cannot be read", Subject.SITE)
+def sitemap_unreadable(audit: Audit) -> Iterator[Finding]:
+    """Search engines cannot learn of new and changed pages from it.
+
+    Restore the file, or remove its address from robots.txt, its index and the key `sitemap`.
+    """
+    problems, listing = {}, set()
+    for url_id, file in audit.sitemaps():
+        if file.is_expected:
+            yield Finding(url_id, f"It {file.error}")
+        elif file.problem:
+            problems[url_id] = f"It {file.error}"
+        elif file.entries:
+            listing.add(url_id)
+    earlier = {url_id: bool(f.entries or f.children) for url_id, f in audit.earlier_sitemaps()}
+    if not earlier or any(not earlier.get(url_id) for url_id in listing):
+        return  # another file may have taken its place
+    known = {each.url_id for each in audit.earlier("sitemap-unreadable")}
+    had = {url_id for url_id, was_there in earlier.items() if was_there} | known
+    gone = [url_id for url_id in had & problems.keys() if not _is_robots(audit, url_id)]
+    yield from (Finding(url_id, problems[url_id]) for url_id in gone)
+    if not (listing or gone or any(file.is_expected for _, file in audit.sitemaps())):
+        unread = had - {url_id for url_id, _ in audit.sitemaps()}
+        for url_id in sorted(unread, key=audit.urls.text)[:1]:
+            yield Finding(url_id, "Nothing names it any more, and no other sitemap was found")
+
+
+def _is_robots(audit: Audit, url_id: UrlId) -> bool:
+    """robots.txt is stored as an index of the sitemaps that it names."""
+    return urls.split(audit.urls.text(url_id)).target == "/robots.txt"
+
+
+@rule("sitemap-dead", Severity.ERROR, "Dead sitemap entry", Subject.SITE, [kinds.gone])
+def sitemap_dead(audit: Audit) -> Iterator[Finding]:
+    """The sitemap sends search engines to a page that does not exist.
+
+    Take it out of the sitemap, or bring the page back.
+    """
+    dead = audit.where(f"{_ENTRY} AND ends = '{Verdict.BROKEN}'")
+    invalid = audit.where(f"in_sitemap AND reason = '{Reason.INVALID}'")
+    yield from _with_files(audit, (Finding(url.id, audit.outcome(url)) for url in dead))
+    yield from _with_files(audit, (Finding(url.id, "It is no full URL") for url in invalid))
+
+
+@rule(
+    "sitemap-redirects",
+    Severity.WARNING,
+    "Sitemap entry that redirects",
+    Subject.SITE,
+    [kinds.moved],
+)
+def sitemap_redirects(audit: Audit) -> Iterator[Finding]:
+    """A sitemap should list the URLs that are to appear in search results.
+
+    List the URL where the redirect ends.
+    """
+    moved = audit.where(
+        f"{_ENTRY} AND verdict = '{Verdict.REDIRECT}' AND ends IS NOT '{Verdict.BROKEN}'"
+    )
+    return _with_files(audit, (Finding(url.id, audit.end(url).text) for url in moved))
+
+
+@rule(
+    "sitemap-not-indexable",
+    Severity.WARNING,
+    "Sitemap entry that is not indexable",
+    Subject.SITE,
+    [kinds.indexing],
+)
+def sitemap_not_indexable(audit: Audit) -> Iterator[Finding]:
+    """The sitemap asks for the page to be listed, and the page refuses or names another URL.
+
+    Take it out of the sitemap, or remove its `noindex` or its canonical.
+    """
+    hidden = audit.pages("in_sitemap AND NOT indexable") if not audit.site_noindex else ()
+    yield from _with_files(audit, (Finding(page.id, "It says noindex") for page in hidden))
+    copies = audit.pages("in_sitemap AND NOT is_canonical")
+    yield from _with_files(
+        audit, (Finding(p.id, f"Its canonical is {p.facts[facts.canonical]}") for p in copies)
+    )
+
+
+@rule("sitemap-out-of-scope", Severity.WARNING, "Sitemap entry on another host", Subject.SITE)
+def sitemap_out_of_scope(audit: Audit) -> Iterator[Finding]:
+    """A sitemap may list only URLs of its own host, so search engines ignore the entry.
+
+    Correct the site's address where the sitemap is made.
+    """
+    home = urls.split(audit.home.text).authority
+    outside = audit.where(f"in_sitemap AND reason = '{Reason.SCOPE}'")
+    elsewhere = (Finding(url.id) for url in outside if urls.split(url.text).authority != home)
+    for finding in _with_files(audit, elsewhere):
+        entry, file = (audit.urls.text(each or 0) for each in (finding.url_id, finding.found_on))
+        if urls.split(entry).authority != urls.split(file).authority:
+            yield finding
+
+
+@rule("orphan", Severity.WARNING, "Orphan page", Subject.SITE)
+def orphan(audit: Audit) -> Iterator[Finding]:
+    """No chain of links leads to it from the start page, so visitors cannot find it.
+
+    Link to it, or remove it.
+    """
+    if audit.is_cut_short or audit.facts(audit.home)[facts.shell]:
+        yield from audit.earlier("orphan")  # links may lie where the crawl did not look
+        return
+    # A script often offers the translations that a page declares.
+    alone = audit.pages(f"in_sitemap AND clicks IS NULL AND NOT declared_by AND {IS_CONTENT}")
+    yield from _with_files(audit, (Finding(page.id, "Only the sitemap has it") for page in alone))
+
+
+@rule("not-in-sitemap", Severity.NOTICE, "Page that is not in the sitemap", Subject.SITE)
+def not_in_sitemap(audit: Audit) -> Iterator[Finding]:
+    """Search engines may learn of it, and of its changes, later than of other pages.
+
+    Add it to the sitemap, unless it does not belong in search results.
+    """
+    if any(file.is_expected for _, file in audit.sitemaps()):
+        yield from audit.earlier("not-in-sitemap")  # it may be in the file that was not read
+    elif next(audit.where(f"{_ENTRY} AND listed"), None):
+        sql = f"SELECT url FROM state WHERE NOT in_sitemap AND {IS_CONTENT}"
+        yield from map(Finding, audit.db.column(sql))
+
+
+@rule("lastmod-wrong", Severity.NOTICE, "Wrong lastmod", Subject.SITE)
+def lastmod_wrong(audit: Audit) -> Iterator[Finding]:
+    """Search engines use `lastmod` only while it proves accurate, and so do quick runs.
+
+    Set it to when the page's content last changed, as a W3C date, or leave it out.
+    """
+    stale = _stale_lastmods(audit)
+    for file_id, file in audit.sitemaps():
+        for url_id, moment in unpack_pairs(file.lastmods):
+            if moment == NO_DATE:
+                yield Finding(url_id, "It is no W3C date", found_on=file_id)
+            elif moment > audit.run.started_at + 2 * _DAY:
+                yield Finding(url_id, f"{iso(moment)} lies in the future", found_on=file_id)
+            elif stale.get(url_id) == moment:
+                yield Finding(
+                    url_id,
+                    f"{iso(moment)} stayed the same when the page was edited",
+                    found_on=file_id,
+                )
+
+
+def _stale_lastmods(audit: Audit) -> dict[UrlId, int]:
+    """The last run's lastmods of the pages that were edited since, or were found stale before."""
+    if not audit.changes:
+        return {}
+    known = {each.url_id for each in audit.earlier("lastmod-wrong")}
+    edited, last_run = audit.changed(kinds.edited), audit.changes.before.started_at
+    return {
+        url_id: moment
+        for _, file in (audit.earlier_sitemaps() if known or edited else ())
+        for url_id, moment in unpack_pairs(file.lastmods)
+        # A date without a time covers a whole day, in any zone.
+        if url_id in known or (url_id in edited and (moment % _DAY or moment + 2 * _DAY < last_run))
+    }

@@ -1,0 +1,94 @@
+"""What a run's findings and changes come to: its verdict, its new errors, and what fails it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from crawlarr.audit import RULES
+from crawlarr.config.models import Site
+from crawlarr.history.kinds import KINDS, gone, newly_broken, template, unverified
+from crawlarr.model.enums import NEW_ERROR, STANDING, FindingState, Severity, SiteVerdict, Verdict
+from crawlarr.model.summary import Fault, NewErrors, Summary
+from crawlarr.query.findings import FindingRow
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.text import from_to
+
+_EXAMPLES, MOST_FAILURES = 10, 20
+_SAME_NEWS = (gone, newly_broken, unverified)
+_OR_WORSE = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
+
+
+def with_verdict(site: Site, snapshot: Snapshot, summary: Summary) -> Summary:
+    counts, happened = snapshot.findings.counts(), list(summary.happened)
+    is_alarming = any(kind not in KINDS or KINDS[kind].is_alarm for kind in happened)
+    if counts[Severity.ERROR]:
+        verdict = SiteVerdict.ERROR
+    else:
+        verdict = SiteVerdict.WARNING if counts[Severity.WARNING] or is_alarming else SiteVerdict.OK
+    new_errors, is_news = _new_errors(snapshot) if snapshot.compared_with else ({}, False)
+    failing = {
+        condition: faults
+        for condition in site.fail_on
+        if (faults := list(islice(_faults(snapshot, condition, happened), MOST_FAILURES)))
+    }
+    return summary.model_copy(
+        update={
+            "verdict": verdict,
+            "findings": dict(counts),
+            "new_findings": dict(snapshot.findings.counts(only_new=True)),
+            "new_errors": new_errors,
+            "happened": [*happened, NEW_ERROR] if is_news else happened,
+            "fail_on": list(failing),
+            "failing": failing,
+        }
+    )
+
+
+def _new_errors(snapshot: Snapshot) -> tuple[dict[str, NewErrors], bool]:
+    """Those that no change tells of already, and whether any at all is worth a message."""
+    changes = snapshot.changes
+    told = {kind: changes.pages_with(kind) for kind in _SAME_NEWS}
+    muted = {kind: changes.pages_with(kind, only_muted=True) for kind in _SAME_NEWS}
+    counts, first, is_news = Counter[str](), defaultdict[str, list[Fault]](list), False
+    for url_ids, row in snapshot.findings.new_errors():
+        kinds = [kind for kind in RULES[row.rule].shown_by if url_ids & told.get(kind, set())]
+        is_news |= not any(url_ids & muted[kind] for kind in kinds)
+        if not kinds:
+            counts[row.rule] += 1
+            first[row.rule] += [_fault(row)] if counts[row.rule] <= _EXAMPLES else []
+    return {rule: NewErrors(count=n, first=first[rule]) for rule, n in counts.items()}, is_news
+
+
+def _faults(snapshot: Snapshot, condition: str, happened: list[str]) -> Iterable[Fault]:
+    findings = snapshot.findings
+    if condition in KINDS:
+        return _changes(snapshot, condition) if condition in happened else ()
+    if condition in RULES:
+        rows = findings.rows([condition], (), STANDING, MOST_FAILURES)
+    elif condition in _OR_WORSE:
+        rows = findings.rows((), _OR_WORSE[condition], STANDING, MOST_FAILURES)
+    elif condition == NEW_ERROR:
+        rows = findings.rows((), [Severity.ERROR], [FindingState.NEW], MOST_FAILURES)
+    else:
+        return _broken_links(snapshot)
+    return map(_fault, rows)
+
+
+def _fault(row: FindingRow) -> Fault:
+    return Fault(
+        what=row.rule, url=row.url, detail=row.detail, found_on=row.found_on, pages=row.pages
+    )
+
+
+def _changes(snapshot: Snapshot, kind: str) -> Iterator[Fault]:
+    """A change of the template within the main text counts as `edited` too."""
+    changes = snapshot.changes
+    for row in changes.first(kind, MOST_FAILURES) or changes.first(template.id, MOST_FAILURES):
+        yield Fault(what=row.kind, url=row.url, detail=from_to(row.before, row.after))
+
+
+def _broken_links(snapshot: Snapshot) -> Iterator[Fault]:
+    links = snapshot.broken_links
+    for url in sorted(links.urls(Verdict.BROKEN)):
+        if not snapshot.muting.covers("broken", url):
+            yield Fault(what="broken", url=url, found_on=links.page_with(url))
