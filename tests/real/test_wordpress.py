@@ -107,3 +107,20 @@ def test_a_new_name_is_a_few_lines_in_the_message(project, wordpress, theme, ser
     assert len(rows_about_text(project)) <= 3
     assert "Tea Journal → Leaf Journal" in message
     assert len(message.splitlines()) <= 12
+
+
+def test_discouraging_search_engines_gives_one_message(project, wordpress, site):
+    site.routes["/hook"] = page()
+    project.clock.haste = 1
+    hook = {"webhook": site.origin + "/hook"}
+    project.run(baseUrl=wordpress.origin + "/", sitemap=True, notify=hook)
+    wordpress.php('update_option("blog_public", 0);')
+    try:
+        project.run()
+        [message] = (json.loads(request.body) for request in site.seen)
+        print(message["text"])
+        assert (message["verdict"], "says noindex" in message["title"]) == ("error", True)
+        project.run()
+        assert (site.seen, project.json("summary.json")["verdict"]) == ([], "error")
+    finally:
+        wordpress.php('update_option("blog_public", 1);')

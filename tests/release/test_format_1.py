@@ -202,3 +202,16 @@ def test_a_notice_under_the_old_titles_is_no_loss_on_the_night_of_the_upgrade(pr
         f"{shop.BASE}/*": lambda asked: page(title=titles.get(asked.url, ""), text="Back soon"),
     }
     assert "will not publish itself" in project.run(exit=1)
+
+
+def test_only_what_broke_on_the_night_of_the_upgrade_is_a_new_finding(project, site):
+    restore(project, "published")
+    project.run({f"{shop.BASE}/about": None})
+    rows = project.rows("findings.csv")
+    assert [(row["Rule"], row["URL"]) for row in rows if row["State"] == "new"] == [
+        ("broken-link", f"{shop.BASE}/about"),
+        ("broken-link", f"{shop.BASE}/old"),
+        ("canonical-broken", f"{shop.BASE}/copy"),
+        ("sitemap-dead", f"{shop.BASE}/about"),
+    ]
+    assert {row["State"] for row in rows} == {"new", "open"}
