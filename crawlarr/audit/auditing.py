@@ -6,6 +6,7 @@ from itertools import islice
 
 from crawlarr.audit import RULES
 from crawlarr.audit.baseline import Baseline
+from crawlarr.audit.reuse import rules_with_same_findings
 from crawlarr.audit.rule import Rule, Subject
 from crawlarr.audit.rules.indexing import site_noindex
 from crawlarr.audit.site import Audit
@@ -36,9 +37,12 @@ def audit_run(
     """`severities` has the rules that are on. The view `state` must be this run's."""
     log = FindingLog(db, run.id, changes.before.id if changes else 0)
     audit = Audit(db, run, changes, changed, seen, log)
-    _check_pages(audit, log, severities)
+    kept = rules_with_same_findings(audit)
+    _check_pages(audit, log, {name: each for name, each in severities.items() if name not in kept})
     for name, severity in severities.items():
-        if RULES[name].subject in (Subject.SITE, Subject.LINKS):
+        if name in kept:
+            log.keep(name, severity)
+        elif RULES[name].subject in (Subject.SITE, Subject.LINKS):
             log.add(name, severity, RULES[name].check(audit))
     on_links = [name for name in severities if RULES[name].is_on_links]
     log.set_pages(on_links, _first_pages(db, log.without_page(on_links)))
@@ -54,7 +58,7 @@ def _check_pages(audit: Audit, log: FindingLog, severities: Mapping[str, Severit
     rules = [RULES[name] for name in severities]
     rules = [each for each in rules if each.subject in (Subject.PAGE, Subject.CONTENT)]
     pages = audit.pages()
-    while batch := list(islice(pages, _BATCH)):
+    while rules and (batch := list(islice(pages, _BATCH))):
         content = [page for page in batch if page.is_content]
         for rule in rules:
             found = [

@@ -53,6 +53,14 @@ class FindingLog:
             ((rule, severity, *finding) for finding in findings),
         )
 
+    def keep(self, rule: str, severity: Severity) -> None:
+        """The rule finds what it did before."""
+        self._db.execute(
+            f"INSERT INTO found (rule, severity, {_FINDING})"
+            f" SELECT rule, ?, {_FINDING} FROM findings f WHERE rule = ? AND {_STANDS}",
+            (severity, rule),
+        )
+
     def earlier(self, rule: str) -> list[Finding]:
         sql = f"SELECT {_FINDING} FROM findings f WHERE rule = ? AND {_STANDS}"
         return list(map(Finding._make, self._db.execute(sql, (rule,))))

@@ -56,6 +56,10 @@ class History:
                 [(url_id, *version) for url_id, version in batch],
             )
 
+    def differs_in(self, run: RunId) -> bool:
+        """Whether any URL came, left or got a new version with this run."""
+        return bool(self._db.value("SELECT 1 FROM history WHERE ?1 IN (since, until)", (run,)))
+
     def version(self, url_id: UrlId | None, run: RunId) -> Version | None:
         sql = f"SELECT {VERSION.names} FROM history WHERE url = ?1 AND since <= ?2 AND until > ?2"
         return VERSION.read_optional(self._db.one(sql, (url_id, run)))
