@@ -1,6 +1,6 @@
 """The pages that link to some URLs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ class Backlink(NamedTuple):
     text: str
 
 
-def backlinks(db: Database, urls: Iterable[str]) -> Iterator[Backlink]:
-    """In the pages' URL order. A URL with a fragment has only the links to that fragment."""
+def backlinks(db: Database, urls: Iterable[str], most: int = -1) -> Iterator[Backlink]:
+    """In the pages' URL order, and `most` to each. With a fragment, only the links to that."""
+    given = Counter[str]()
     ids, wanted = Urls(db), defaultdict[UrlId, list[tuple[str, str]]](list)
     for url in urls:
         address, _, fragment = (url, "", "") if ids.find(url) else url.partition("#")
@@ -40,6 +41,14 @@ def backlinks(db: Database, urls: Iterable[str]) -> Iterator[Backlink]:
         positions = dict(zip(reversed(links), reversed(range(len(links))), strict=True))
         for position in sorted(map(positions.__getitem__, found)):
             named = lines[position].split(" ") if position < len(lines) else []
-            for url, fragment in wanted[links[position]]:
+            url_id = links[position]
+            for url, fragment in list(wanted.get(url_id, ())):
                 if fragment in named if fragment else position:
                     yield Backlink(url, page, texts[position])
+                    given[url] += 1
+                    if given[url] == most:
+                        wanted[url_id].remove((url, fragment))
+            if not wanted[url_id]:
+                del wanted[url_id]
+        if not wanted:
+            return

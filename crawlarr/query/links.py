@@ -42,14 +42,12 @@ class BrokenRow(NamedTuple):
 
 
 class TroubledUrl(NamedTuple):
-    """A URL in trouble, with some of the pages that link to it and their link texts."""
+    """A URL in trouble, with the answer where its redirects end."""
 
     url: str
     status: int | None
     error: str | None
-    since: int
     inlinks: int
-    places: list[tuple[str, str]]
 
 
 class BrokenLinks:
@@ -94,22 +92,9 @@ class BrokenLinks:
         )
         return self._db.value(sql, (url,)) or ""
 
-    def count(self, verdict: Verdict) -> int:
-        return int(self._db.value("SELECT count(*) FROM trouble WHERE verdict = ?", (verdict,)))
-
-    def most_linked(self, verdict: Verdict, most: int, most_places: int) -> list[TroubledUrl]:
-        found = {
-            url_id: TroubledUrl._make([*cells, []])
-            for url_id, *cells in self._db.execute(
-                f"SELECT t.url, {url_of('t.url')}, status, error, since, inlinks FROM trouble t"
-                " WHERE verdict = ? ORDER BY inlinks DESC, 2 LIMIT ?",
-                (verdict, most),
-            )
-        }
-        for url_id, page, text in self._db.execute(
-            f"SELECT b.url, {url_of('page')}, text FROM broken b"
-            f" WHERE b.url IN ({', '.join(map(str, found))}) ORDER BY 2"
-        ):
-            if len(found[url_id].places) < most_places:
-                found[url_id].places.append((page, text))
-        return list(found.values())
+    def most_linked(self, verdict: Verdict) -> Iterator[TroubledUrl]:
+        sql = (
+            f"SELECT {url_of('t.url')}, status, error, inlinks FROM trouble t WHERE verdict = ?"
+            " ORDER BY inlinks DESC, 1"
+        )
+        return map(TroubledUrl._make, self._db.execute(sql, (verdict,)))

@@ -4,23 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.model.enums import Verdict
-from crawlarr.query.snapshot import Snapshot
+from crawlarr.query.snapshot import FINAL_STATUS, FINAL_URL, Snapshot
 from crawlarr.store.runs import Runs
 from crawlarr.store.state import IN_URL_ORDER, fact, url_of
-
-
-def _at_end(column: str) -> str:
-    return f"""CASE WHEN s.verdict = '{Verdict.REDIRECT}' THEN (WITH RECURSIVE way(id, step) AS (
-        SELECT s.target, 1 UNION ALL SELECT t.target, step + 1 FROM way JOIN state t ON t.url = id
-        WHERE t.verdict = '{Verdict.REDIRECT}' AND step < {limits.REDIRECTS}
-    ) SELECT {column} FROM way ORDER BY step DESC LIMIT 1) END"""
-
-
-_FINAL_URL = _at_end(url_of("way.id"))
-_FINAL_STATUS = _at_end("(SELECT status FROM state e WHERE e.url = way.id)")
 
 
 class TableRow(NamedTuple):
@@ -51,7 +39,7 @@ def table(snapshot: Snapshot, most: int) -> Iterator[TableRow]:
     rows = snapshot.db.execute(
         f"SELECT u.url, s.status, coalesce(s.error, {fact(facts.title)}, ''),"
         " CASE WHEN listed THEN s.media_type END, clicks, inlinks, size, milliseconds, ends,"
-        f" {_FINAL_STATUS}, {_FINAL_URL} FROM {IN_URL_ORDER}"
+        f" {FINAL_STATUS}, {FINAL_URL} FROM {IN_URL_ORDER}"
         " LEFT JOIN answers a ON a.run = ? AND a.url = s.url"
         " WHERE reason IS NULL ORDER BY u.url LIMIT ?",
         (snapshot.run.id, most),
@@ -62,7 +50,7 @@ def table(snapshot: Snapshot, most: int) -> Iterator[TableRow]:
 def distributions(snapshot: Snapshot) -> Distributions:
     found = Distributions(Counter(), Counter(), Counter())
     for status, final_status, listed, media_type, clicks, count in snapshot.db.execute(
-        f"SELECT status, {_FINAL_STATUS}, listed, media_type, clicks, count(*) FROM state s"
+        f"SELECT status, {FINAL_STATUS}, listed, media_type, clicks, count(*) FROM state s"
         " WHERE reason IS NULL GROUP BY 1, 2, 3, 4, 5"
     ):
         found.statuses[status, final_status] += count
@@ -70,6 +58,15 @@ def distributions(snapshot: Snapshot) -> Distributions:
             found.media_types[media_type] += count
             found.click_depths[clicks] += count
     return found
+
+
+def most_linked_not_live(snapshot: Snapshot, most: int) -> dict[str, int]:
+    """Redirects and failures, with their inlinks."""
+    sql = (
+        f"SELECT {url_of('s.url')}, inlinks FROM state s WHERE reason IS NULL AND inlinks"
+        f" AND verdict != '{Verdict.LIVE}' ORDER BY inlinks DESC, 1 LIMIT ?"
+    )
+    return dict(snapshot.db.execute(sql, (most,)))
 
 
 def pages_over_runs(snapshot: Snapshot) -> list[tuple[str, int]]:

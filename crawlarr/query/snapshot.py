@@ -58,6 +58,8 @@ _END = f"""(
         WHERE t.verdict = '{Verdict.REDIRECT}' AND step < {limits.REDIRECTS}
     ) SELECT url FROM chain ORDER BY step DESC LIMIT 1
 )"""
+FINAL_URL = f"CASE WHEN {_REDIRECTS} THEN {url_of(_END)} END"
+FINAL_STATUS = f"CASE WHEN {_REDIRECTS} THEN (SELECT status FROM state WHERE url = {_END}) END"
 # The columns of PageRow that `state` and `answers` do not have under that name.
 _PAGE_SQL = {
     "url": "u.url",
@@ -66,9 +68,8 @@ _PAGE_SQL = {
     "found_on": url_of("found_on"),
     "redirects_to": f"CASE WHEN s.status >= 300 THEN {url_of('s.target')} END",
     "error": "s.error",
-    "final_url": f"CASE WHEN {_REDIRECTS} THEN {url_of(_END)} ELSE u.url END",
-    "final_status": f"CASE WHEN {_REDIRECTS} THEN (SELECT status FROM state WHERE url = {_END})"
-    " ELSE s.status END",
+    "final_url": f"coalesce({FINAL_URL}, u.url)",
+    "final_status": f"CASE WHEN {_REDIRECTS} THEN {FINAL_STATUS} ELSE s.status END",
 }
 
 
@@ -87,8 +88,8 @@ class Snapshot:
     def findings(self) -> Findings:
         return Findings(self.db, self.run.id, self.muting)
 
-    def backlinks(self, urls: Iterable[str]) -> Iterator[Backlink]:
-        return backlinks(self.db, urls)
+    def backlinks(self, urls: Iterable[str], most: int = -1) -> Iterator[Backlink]:
+        return backlinks(self.db, urls, most)
 
     @cached_property
     def broken_links(self) -> BrokenLinks:

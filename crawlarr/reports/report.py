@@ -10,23 +10,27 @@ from itertools import islice
 
 from markupsafe import Markup
 
+from crawlarr.audit.rules.links import server_error
 from crawlarr.config.models import Site
 from crawlarr.history import kinds
-from crawlarr.model.enums import RunState, Severity, Verdict
+from crawlarr.model.enums import STANDING, FindingState, Verdict
 from crawlarr.model.summary import Summary
 from crawlarr.query import overview
-from crawlarr.query.audit import ROWS, Audit
+from crawlarr.query.by_rule import findings_by_rule
 from crawlarr.query.changes import ChangeRow, Fold
+from crawlarr.query.linking_pages import LinkingPages
+from crawlarr.query.links import TroubledUrl
 from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports.headline import has_memory, headline
 from crawlarr.reports.status import overdue_at
 from crawlarr.reports.templating import asset, environment, short_url
-from crawlarr.text import counted
 from crawlarr.web import media, urls
 
 TABLE_ROWS = 200_000  # more would make the file slow to open
-_BARS, _FOLDED_ROWS = 12, 100
+_FINDINGS, _CHANGES, _FOLDED_ROWS = 500, 200, 100  # of one rule, one kind and one cause
+_LINKS_TO_ONE, _LINKS_IN_ALL = 2_000, 50_000
+_BARS = 12
 _SCRIPTS = ("report.js", "backlinks.js", "table.js", "tree.js", "freshness.js")
-_COUNTED_ANYWAY = (kinds.gone.id, kinds.newly_broken.id, kinds.unverified.id)
 
 
 def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[str]:
@@ -40,9 +44,8 @@ def report_html(site: Site, snapshot: Snapshot, summary: Summary) -> Iterator[st
         origin=origin,
         compared_with=snapshot.compared_with,
         overdue_at=overdue_at(site, finished, summary.seconds),
-        audit=Audit(snapshot),
-        Verdict=Verdict,
-        verdict=_verdict(summary, summary.findings.get(Severity.ERROR, 0)),
+        headline=headline(summary),
+        **_findings(snapshot, summary, origin),
         changes=[
             (kind, summary.changes[kind.id], _folds(snapshot, kind.id))
             for kind in kinds.worst_first()
@@ -63,31 +66,56 @@ def _folds(snapshot: Snapshot, kind: str) -> list[tuple[Fold, list[ChangeRow]]]:
     changes = snapshot.changes
     return [
         (fold, changes.first(kind, _FOLDED_ROWS, fold.cause) if fold.cause else [])
-        for fold in changes.folded(kind, ROWS)
+        for fold in changes.folded(kind, _CHANGES)
     ]
 
 
-def _verdict(summary: Summary, broken_links: int) -> tuple[str, str]:
-    if summary.state is RunState.HELD:
-        return "bad", "This run was held back"
-    counts, gone = summary.counts, summary.changes.get(kinds.gone.id, 0)
-    troubles = {
-        f"{counted(gone, 'page')} gone": gone,
-        counted(broken_links, "broken link"): broken_links,
-        f"{counted(counts.unverified, 'URL')} unverified": counts.unverified,
+def _findings(snapshot: Snapshot, summary: Summary, origin: str) -> dict[str, object]:
+    """The template's names for the findings, and for the pages that have their links."""
+    new, open_, fixed = (
+        findings_by_rule(snapshot, state, _FINDINGS)
+        for state in (FindingState.NEW, FindingState.OPEN, FindingState.FIXED)
+    )
+    if not has_memory(summary):
+        new, open_ = [], new
+    unchecked, unchecked_total = _unchecked_links(snapshot)
+    backlinks = LinkingPages(
+        snapshot,
+        (row for each in new + open_ if each.rule.is_on_links for row in each.rows),
+        overview.most_linked_not_live(snapshot, _FINDINGS)
+        | {link.url: link.inlinks for link in unchecked},
+        _LINKS_TO_ONE,
+        _LINKS_IN_ALL,
+    )
+    return {
+        "has_memory": has_memory(summary),
+        "new_findings": new,
+        "open_findings": open_,
+        "fixed_findings": fixed,
+        "muted_findings": sum(tally.muted for tally in snapshot.findings.tally()),
+        "unchecked": unchecked,
+        "unchecked_total": unchecked_total,
+        "backlinks": backlinks,
+        "backlinks_json": _json_items(
+            (
+                short_url(each.url, origin),
+                each.is_partial,
+                each.pages,
+                [(short_url(page, origin), text) for page, text in each.first],
+            )
+            for each in backlinks
+        ),
     }
-    troubles |= {
-        kinds.KINDS[kind].amount(count): count
-        for kind, count in summary.changes.items()
-        if kinds.KINDS[kind].is_alarm and kind not in _COUNTED_ANYWAY
-    }
-    if found := [phrase for phrase, count in troubles.items() if count]:
-        return "bad" if gone else "warn", ", ".join(found)
-    if summary.suggested_excludes:
-        return "warn", "No broken links, but most of the crawl is a trap"
-    if summary.limits_reached or counts.script_shells:
-        return "warn", "No broken links, but the map may not be whole"
-    return "good", "All is well"
+
+
+def _unchecked_links(snapshot: Snapshot) -> tuple[list[TroubledUrl], int]:
+    """The first and their number, without those that a finding tells of."""
+    states = (*STANDING, FindingState.MUTED)
+    told = {row.url for row in snapshot.findings.rows([server_error.id], states=states)}
+    links = snapshot.broken_links.most_linked(Verdict.UNVERIFIED)
+    untold = (link for link in links if link.url not in told)
+    first = list(islice(untold, _FINDINGS))
+    return first, len(first) + sum(1 for _ in untold)
 
 
 def _charts(found: overview.Distributions) -> dict[str, list[tuple[str, int]]]:

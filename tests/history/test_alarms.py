@@ -94,10 +94,10 @@ def test_robots_txt_changes_in_its_rules_for_any_agent(project):
         ("", "User-agent: Googlebot; Disallow: /")
     ]
     assert project.changes == [("robots", "/robots.txt")]
-    assert "<h1>1 change of robots.txt</h1>" in (project.output / "report.html").read_text()
     assert after(status(404)) == [
         ("User-agent: *; Disallow: /x; Disallow: /y; User-agent: Googlebot; Disallow: /", "")
     ]
+    assert "<h1>1 change of robots.txt</h1>" in (project.output / "report.html").read_text()
 
 
 def test_a_first_robots_txt_is_a_change_and_names_search_engines_first(project):

@@ -18,6 +18,7 @@ def test_what_is_muted_stays_in_the_file_and_counts_for_nothing(project, serve):
     project.configure(
         mute=[{"what": "retitled", "url": "/news/"}, {"url": "/news/b"}],
         failOn=["retitled", "gone", "broken"],
+        rules=dict.fromkeys(("link-unnamed", "title-duplicate", "content-duplicate"), "off"),
         notify={"webhook": receiver.origin, "events": ["retitled", "gone"]},
     )
     project.run({"/": page(*PAGES), "/*": page()})

@@ -3,10 +3,14 @@
 import html
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from loopback import Reply, page, redirect, status, urlset
 from playwright.sync_api import expect, sync_playwright
+from project import run_in_process
+
+from crawlarr.audit import RULES
 
 NASTY = "</script><img src=x onerror=alert(1)><!--"
 
@@ -20,7 +24,7 @@ def journal(name, minutes, hours):
     }
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     if not (path := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
@@ -37,6 +41,7 @@ def tab(browser):
     tab.on("console", lambda message: "favicon" in str(message.location) or trouble.append(message))
     tab.on("request", lambda asked: asked.is_navigation_request() or trouble.append(asked.url))
     yield tab
+    tab.close()
     assert trouble == []
 
 
@@ -70,7 +75,9 @@ def shop(project, tab):
     project.run(
         {
             "/": page("/café/", "/a%E2%80%AEb%FF", "/locked", *teas),
-            "/caf%C3%A9/": page(title="Coffee", text="Beans. " * 999),
+            "/caf%C3%A9/": page(
+                title="Coffee", text="Beans. " * 999 + "<a href=/tea/40>Oolong</a>"
+            ),
             "/a*": page(),
             "/locked": status(403),
             "/old": redirect("/tea/dead"),
@@ -89,10 +96,8 @@ def column(tab, number):
     return tab.locator(f"tbody td:nth-child({number})")
 
 
-def test_findings_text_safety_and_layout(report):
-    expect(report.locator("h1")).to_have_text("1 page gone, 2 broken links")
-    expect(report.locator("#changes h2")).to_contain_text("since run 1, of 20")
-    expect(report.locator("#broken")).to_contain_text("on /nasty as “<b>Buy”")
+def test_a_sites_text_stays_text_and_the_layout_fits_a_phone(report):
+    expect(report.locator("#findings")).to_contain_text("on /nasty as “<b>Buy”")
     expect(report.locator("#changes")).to_contain_text("javascript:alert(1)")
     for kind, removed, added in (
         ("page edited", "three", NASTY),
@@ -116,6 +121,93 @@ def test_findings_text_safety_and_layout(report):
     light = report.evaluate(background)
     report.emulate_media(color_scheme="dark")
     assert report.evaluate(background) != light
+
+
+def test_the_verdict_leads_then_what_is_new_then_each_rule_with_its_advice(project, tab):
+    def look():
+        tab.goto((project.output / "report.html").as_uri())
+        assert "`" not in tab.locator("main").text_content() + tab.inner_text("header")
+        return tab.locator("header").get_attribute("class").split()[1], tab.inner_text("h1")
+
+    def groups(section):
+        return tab.locator(f"{section} .group").evaluate_all("all => all.map(g => g.id)")
+
+    rules = {rule: "off" for rule in RULES if rule not in ("broken-link", "title-missing")}
+    teas = {f"/{n}": page(text=f"Tea {n}") for n in range(9)}
+    project.run({"/": page(*teas, "/dead", "/soon"), **teas}, rules=rules)
+    assert look() == ("bad", "2 errors")
+    assert (groups("#news"), groups("#findings")) == ([], ["new-broken-link"])
+
+    project.run({"/0": None, "/1": page(text="Tea 1", title=""), "/soon": page(text="Here")})
+    assert look() == ("bad", "2 errors, 1 of them new")  # the page that is gone counts once
+    expect(tab.locator(".tiles a")).to_have_text(
+        ["2 errors, 1 new", "1 warning, 1 new", "3 changes", "10 live pages"]
+    )
+    expect(tab.locator("#news h2")).to_contain_text("since run 1, of 20")
+    assert groups("#news") == [
+        *("new-broken-link", "new-title-missing"),
+        *("change-gone", "change-retitled", "change-fixed", "fixed-broken-link"),
+    ]
+    assert groups("#findings") == ["open-broken-link"]
+    expect(tab.locator("#new-broken-link li > a")).to_have_text(["/0"])
+    expect(tab.locator("#open-broken-link li > a")).to_have_text(["/dead"])
+    for sentence in (RULES["title-missing"].why, RULES["title-missing"].mend):
+        expect(tab.locator("#new-title-missing")).to_contain_text(sentence.replace("`", ""))
+
+    project.run(mute=[{"what": "broken-link"}])
+    assert look() == ("warn", "1 warning")
+    expect(tab.locator("#findings")).to_contain_text("2 muted findings")
+    project.run({"/1": page(text="Tea 1")})
+    assert look() == ("good", "All is well")
+
+    project.run(dict.fromkeys(teas), exit=1)
+    tab.goto((project.output / "held/report.html").as_uri())
+    expect(tab.locator("h1")).to_have_text("This run was held back")
+    expect(tab.locator("header code")).to_have_text("crawlarr accept")
+
+
+def test_it_lists_every_page_that_has_a_link(project, shop):
+    teas = [f"/tea/{n:02}" for n in range(32)]
+    dead = shop.locator("#new-broken-link .rows > li", has=shop.locator("text='/tea/dead'")).last
+    dead.get_by_text("and 31 more pages").click()
+    expect(dead.locator(".sources a")).to_have_text(teas)
+    expect(dead.locator("li").last).to_have_text("on /tea/31 as “Buy 31”")
+    dead.get_by_role("link", name="/tea/31").click()
+    expect(shop).to_have_title("Tea 31")
+    shop.go_back()
+    expect(dead.get_by_role("link", name="/tea/31")).to_be_in_viewport()
+
+    moved = shop.locator("#new-link-to-redirect")
+    moved.locator("summary").first.click()
+    moved.get_by_text("and 31 more pages").first.click()
+    expect(moved.locator(".rows > li").first.get_by_role("link")).to_have_text(
+        ["/menu", "/café/", *teas]
+    )
+    expect(shop.locator("#unchecked li")).to_have_text(["/locked HTTP 403 on /"])
+
+    expect(
+        shop.locator("#new-link-unnamed li", has_text="/tea/40").locator(".sources")
+    ).to_have_text("on /")
+
+    shop.select_option("#show", "redirects")
+    shop.get_by_role("button", name="Linked from 32 pages").last.click()
+    expect(shop.locator("tbody li")).to_have_text([f"on {tea} as “Sale”" for tea in teas])
+
+
+def test_a_list_that_is_cut_says_where_the_rest_is(project, tab, monkeypatch):
+    monkeypatch.setattr("crawlarr.reports.report._LINKS_IN_ALL", 9)
+    teas = {f"/{n}": page("/footer", *["/rare"] * (n < 3), text=f"Tea {n}") for n in range(10)}
+    project.site.routes = {"/": page(*teas), **teas}
+    with ThreadPoolExecutor() as thread:  # Playwright has this thread's event loop
+        thread.submit(run_in_process, project, rules={"link-unnamed": "off"}).result()
+    tab.goto((project.output / "report.html").as_uri())
+    for others, listed in ((9, 5), (2, 2)):
+        pages = tab.locator("#new-broken-link .pages", has_text=f"and {others} more pages")
+        pages.locator("summary").click()
+        expect(pages.locator("li")).to_have_count(listed)
+    expect(tab.locator("#new-broken-link .pages p")).to_have_text(
+        [f"And 4 more, which crawlarr links --to '{project.site.origin}/footer' lists."]
+    )
 
 
 def test_the_table_sorts_filters_and_searches_and_back_returns_to_it(project, shop):
@@ -176,7 +268,8 @@ def test_the_table_sorts_filters_and_searches_and_back_returns_to_it(project, sh
 
 def test_it_shows_its_age_and_a_later_attempt_without_being_rewritten(project, browser, serve):
     paths = [f"/{n}" for n in range(5)]
-    project.run({"/": page(*paths)} | {path: page(text=path) for path in paths}, schedule="24h")
+    routes = {"/": page(*paths)} | {path: page(title=path, text=path) for path in paths}
+    project.run(routes, schedule="24h", rules={"link-unnamed": "off"})
     web, tab = serve(), browser.new_page()
     web.routes["/*"] = lambda seen: Reply((project.output / seen.url[1:]).read_bytes())
     web.routes["/favicon.ico"] = status(404)

@@ -1,8 +1,8 @@
 // The pages that link to a URL: how many there are, and the first with their link texts.
-const backlinks = new Map(JSON.parse(byId("backlinks").textContent).map(([url, ...rest]) => [url, rest]));
+const listings = JSON.parse(byId("backlinks").textContent).map(([url, isPartial, total, first]) => ({ url, isPartial, total, first }));
+const backlinks = new Map(listings.filter((each) => !each.isPartial).map((each) => [each.url, each]));
 
-function linkingPages(url, skipped = 0) {
-  const [total, first] = backlinks.get(url);
+function linkingPages({ url, total, first }, skipped = 0) {
   const list = element("ul", "backlinks", ...first.slice(skipped).map(([page, text]) =>
     element("li", "", "on ", link(page), ...text ? [" as “", element("bdi", "", text), "”"] : [])));
   if (total <= first.length) return [list];
@@ -11,6 +11,6 @@ function linkingPages(url, skipped = 0) {
 }
 
 for (const details of document.querySelectorAll("[data-links-to]")) {
-  const url = details.dataset.linksTo;
-  disclosure(details, `${details.closest(".group").id} ${url}`, () => details.append(...linkingPages(url, 1)));
+  const listing = listings[details.dataset.linksTo];
+  disclosure(details, `${details.closest(".group").id} ${listing.url}`, () => details.append(...linkingPages(listing, 1)));
 }

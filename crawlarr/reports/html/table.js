@@ -29,7 +29,7 @@ function inlinksOf(row, line) {
   cell.colSpan = 8;
   function show(isOpen) {
     button.ariaExpanded = isOpen;
-    if (isOpen) cell.replaceChildren(...linkingPages(row.url));
+    if (isOpen) cell.replaceChildren(...linkingPages(backlinks.get(row.url)));
     return isOpen;
   }
   button.addEventListener("click", () => {

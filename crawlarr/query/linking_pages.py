@@ -1,0 +1,78 @@
+"""The pages that link to each of many URLs, cut to what one document can hold."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from crawlarr.audit.rules.accessibility import link_unnamed
+from crawlarr.audit.site import IS_PAGE
+from crawlarr.extract import facts
+from crawlarr.query.backlinks import Backlink
+from crawlarr.query.findings import FindingRow
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.store.state import IN_URL_ORDER
+
+
+class Listing(NamedTuple):
+    """How many pages link to a URL, and the first with their link texts."""
+
+    url: str
+    is_partial: bool  # it has only the pages on which the link lacks a name
+    pages: int
+    first: list[tuple[str, str]]
+    position: int  # among the listings
+
+
+class LinkingPages:
+    """For findings on links, and for further URLs with their number of inlinks."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        findings: Iterable[FindingRow],
+        inlinks: Mapping[str, int],
+        most_each: int,
+        most_in_all: int,
+    ) -> None:
+        linked, unnamed = dict(inlinks), dict[str, int]()
+        for row in findings:
+            (unnamed if row.rule == link_unnamed.id else linked)[row.url] = row.pages
+        most = min(most_each, _fair_share([*linked.values(), *unnamed.values()], most_in_all))
+        self._listings: dict[tuple[str, bool], Listing] = {}
+        for is_partial, counts, links in (
+            (False, linked, snapshot.backlinks(linked, most)),
+            (True, unnamed, _unnamed_links(snapshot, unnamed)),
+        ):
+            found: dict[str, list[tuple[str, str]]] = {}
+            for url, page, text in links:
+                if len(first := found.setdefault(url, [])) < most:
+                    first.append((page, text))
+            for url, first in found.items():
+                pages = max(counts[url], most) if len(first) == most else len(first)
+                listing = Listing(url, is_partial, pages, first, len(self._listings))
+                self._listings[url, is_partial] = listing
+
+    def __iter__(self) -> Iterator[Listing]:
+        return iter(self._listings.values())
+
+    def to(self, url: str, rule: str = "") -> Listing | None:
+        return self._listings.get((url, rule == link_unnamed.id))
+
+
+def _unnamed_links(snapshot: Snapshot, urls: Mapping[str, int]) -> Iterable[Backlink]:
+    sql = (
+        f"SELECT value, u.url, '' FROM {IN_URL_ORDER},"
+        f" json_each(facts, '$.{facts.unnamed_links.name}')"
+        f" WHERE {IS_PAGE} AND +value IN (SELECT value FROM json_each(?)) ORDER BY u.url"
+    )
+    return map(Backlink._make, snapshot.db.execute(sql, (json.dumps(list(urls)),))) if urls else ()
+
+
+def _fair_share(lengths: list[int], budget: int) -> int:
+    """The length to which lists are cut so that all fit. Short ones stay whole."""
+    left = budget
+    for served, wanted in enumerate(sorted(lengths)):
+        if wanted > (share := left // (len(lengths) - served)):
+            return max(share, 1)
+        left -= wanted
+    return budget
