@@ -28,7 +28,7 @@ def fuzz_attributes(data):
     text = data.decode("utf-8", "replace")
     assert all(url and url in text for url in attributes.srcset_urls(text))
     assert (attributes.refresh_target(text) or "") in text
-    assert all(reference in text for reference in headers.header_links(text, "").declared)
+    assert all(reference in text for reference, _ in headers.header_links(text, "").declared)
     assert len(templates.emptied(data)) <= len(data)
 
 

@@ -55,3 +55,8 @@ def robots_directives(lines: str) -> set[tuple[str, str]]:
 def declares_page(relations: list[str], has_language: bool) -> bool:
     """Whether a `<link>` or `Link` header with this `rel` names a page to crawl."""
     return not _PAGE_RELATIONS.isdisjoint(relations) or (has_language and "alternate" in relations)
+
+
+def rel_tokens(rel: str) -> set[str]:
+    """Search engines take commas between them too."""
+    return set(rel.lower().replace(",", " ").split())

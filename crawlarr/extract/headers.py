@@ -15,7 +15,7 @@ class HeaderLinks(NamedTuple):
     """References as they are written. They are relative to the request, whatever `<base>` says."""
 
     canonical: str | None = None
-    declared: tuple[str, ...] = ()  # the canonical too
+    declared: tuple[tuple[str, str], ...] = ()  # each with its `rel`; the canonical too
     refresh: str | None = None
     alternates: tuple[tuple[str, str], ...] = ()  # each `hreflang` with its reference
 
@@ -31,7 +31,7 @@ def header_links(link_header: str, refresh_header: str) -> HeaderLinks:
         relations = parameters.get("rel", "").lower().split()
         # With an anchor, it speaks of something other than this page.
         if declares_page(relations, "hreflang" in parameters) and not parameters.get("anchor"):
-            declared.append(reference)
+            declared.append((reference, parameters["rel"]))
             if "alternate" in relations and "hreflang" in parameters:
                 alternates.append((parameters["hreflang"], reference))
             if canonical is None and "canonical" in relations:

@@ -3,11 +3,16 @@
 from collections.abc import Collection, Iterable
 from itertools import chain
 
+from crawlarr import limits
+from crawlarr.extract.attributes import rel_tokens
 from crawlarr.extract.headers import HeaderLinks
-from crawlarr.extract.references import References
+from crawlarr.extract.references import References, with_relations
 from crawlarr.extract.resolver import Resolver
-from crawlarr.extract.tree import Element
+from crawlarr.extract.tree import Element, collapse
 from crawlarr.web import urls
+
+# One link without them undoes what the page's other links to that URL say.
+_DISOWNING = frozenset({"nofollow", "sponsored", "ugc"})
 
 
 class FoundLinks:
@@ -23,6 +28,7 @@ class FoundLinks:
         self.newly_read: list[str] = []  # release 1.0.0 did not see them
         self.fragments: dict[str, list[tuple[str, Element]]] = {}  # to the page itself too
         self.are_all = True
+        self._relations: dict[str, set[str]] = {}
 
     def resolve(self, references: References) -> dict[str, str]:
         if not references.texts:
@@ -31,9 +37,25 @@ class FoundLinks:
         self.are_all &= fitted and not references.is_cut
         found.pop(self.own, None)
         for reference, fragments in references.fragments.items():
-            for url in self._resolver.resolve_all(self._base, self._codec, {reference: ""})[0]:
+            for url in self._urls([reference]):
                 self.fragments.setdefault(url, []).extend(fragments)
+        if references.relations:
+            self._relate(references)
         return found
+
+    def _urls(self, references: Iterable[str]) -> Iterable[str]:
+        return self._resolver.resolve_all(self._base, self._codec, dict.fromkeys(references, ""))[0]
+
+    def _relate(self, references: References) -> None:
+        related = references.relations
+        for reference, rels in related.items():
+            for url in self._urls([reference]):
+                self._relations.setdefault(url, set()).update(rels)
+        if any(_DISOWNING & rel_tokens(rel) for rel in set().union(*related.values())):
+            # A plain link may spell the same URL in another way.
+            plain = self._urls(each for each in references.texts if each not in related)
+            for url in self._relations.keys() & plain:
+                self._relations[url].add("")
 
     def link(self, found: dict[str, str]) -> None:
         if not self.linked:
@@ -53,19 +75,34 @@ class FoundLinks:
     def from_headers(self, headers: HeaderLinks) -> tuple[dict[str, str], dict[str, str]]:
         """What they link to, and what they declare."""
         return (
-            self._from_request([headers.refresh] if headers.refresh else ()),
+            self._from_request([(headers.refresh, "")] if headers.refresh else ()),
             self._from_request(headers.declared),
         )
 
-    def _from_request(self, references: Collection[str]) -> dict[str, str]:
-        if not references:
+    def _from_request(self, links: Collection[tuple[str, str]]) -> dict[str, str]:
+        if not links:
             return {}
-        return self.resolve(
-            References(urls.resolve(self._requested, each) or self.own for each in references)
-        )
+        resolved = ((urls.resolve(self._requested, each) or self.own, rel) for each, rel in links)
+        return self.resolve(with_relations(resolved))
 
     def all(self) -> list[str]:
         return [*self.linked, *self.declared, *self.embedded]
 
     def texts(self) -> Iterable[str]:
         return chain(self.linked.values(), self.declared.values(), self.embedded.values())
+
+    def relations(self) -> dict[int, str]:
+        """The `rel` tokens of those that have any, by their position in `all`."""
+        if self._relations.keys() <= {self.own}:
+            return {}
+        return {
+            position: merged
+            for position, url in enumerate(self.all())
+            if url in self._relations and (merged := _merged(self._relations[url]))
+        }
+
+
+def _merged(rels: Iterable[str]) -> str:
+    each = list(map(rel_tokens, rels))
+    tokens = (set.union(*each) - _DISOWNING) | set.intersection(*each)
+    return collapse(" ".join(sorted(tokens)), limits.LINK_TEXT_LENGTH)

@@ -24,7 +24,7 @@ from crawlarr.web.charset import to_utf8
 from crawlarr.web.codings import Decoded
 
 # Raise it whenever the same bytes would give other links: stored pages are then read again.
-LINKS_VERSION = 3
+LINKS_VERSION = 4
 
 
 class Page(NamedTuple):
@@ -38,7 +38,7 @@ class Page(NamedTuple):
     assets: int  # on the page's host
     nofollow: list[str]
     newly_read: list[str]  # release 1.0.0 did not see them
-    link_texts: bytes
+    link_texts: bytes  # a line for each of `links`; then, after a tab, any `rel` tokens
     fragments: bytes  # a line for the page itself, and one for each of `links`
     anchors: bytes | None  # their hashes; None where some may be missing
     digest: bytes  # of the facts and links
@@ -119,6 +119,8 @@ def _page(
     cut: str | None,
 ) -> Page:
     targets, texts = found.all(), "\n".join(found.texts()).encode()
+    if relations := found.relations():
+        texts += b"\t" + "\n".join(f"{at} {rel}" for at, rel in relations.items()).encode()
     kinds = (len(found.declared), len(found.embedded), found.nofollow, found.newly_read)
     described = repr((values, kinds)) + "\n".join(targets)
     lines = b""
@@ -149,7 +151,14 @@ def _page(
 
 
 def link_texts(packed: bytes) -> list[str]:
-    return zlib.decompress(packed).decode().split("\n")
+    return zlib.decompress(packed).decode().partition("\t")[0].split("\n")
+
+
+def link_relations(packed: bytes) -> dict[int, str]:
+    """The `rel` tokens of the links that have any, by their position."""
+    lines = zlib.decompress(packed).decode().partition("\t")[2]
+    pairs = (line.split(" ", 1) for line in lines.split("\n") if line)
+    return {int(position): rel for position, rel in pairs}
 
 
 def link_fragments(packed: bytes) -> list[str]:

@@ -7,7 +7,7 @@ from lxml import etree
 
 from crawlarr import limits
 from crawlarr.extract import css
-from crawlarr.extract.attributes import declares_page, refresh_target, srcset_urls
+from crawlarr.extract.attributes import declares_page, refresh_target, rel_tokens, srcset_urls
 from crawlarr.extract.tags import NO_TEXT
 from crawlarr.extract.tree import Element, collapse, text_of
 
@@ -46,6 +46,7 @@ class References:
     def __init__(self, references: Iterable[str] = ()) -> None:
         self.texts: dict[str, str] = {}
         self.fragments: dict[str, list[tuple[str, Element]]] = {}  # each with its link
+        self.relations: dict[str, set[str]] = {}  # of those with a `rel`; "" for a link without
         self.is_cut = False
         for reference in references:
             self.add(reference)
@@ -57,22 +58,33 @@ class References:
             tidy = len(text) <= limits.LINK_TEXT_LENGTH and text.isprintable() and "  " not in text
             self.texts[reference] = text if tidy else collapse(text, limits.LINK_TEXT_LENGTH)
 
+    def relate(self, reference: str, rel: str | None) -> None:
+        """Note a link's `rel`, before the link is added."""
+        if rel and reference not in self.relations and not self.is_cut:
+            self.relations[reference] = {""} if reference in self.texts else set()
+        if reference in self.relations:
+            self.relations[reference].add((rel or "")[: limits.LINK_TEXT_LENGTH])
+
 
 def find_links(elements: Elements) -> tuple[References, References]:
     """The plain kinds, and the further ones that release 1.0.0 did not read."""
     found, further = References(), References()
-    has_text, fragments = found.texts.get, found.fragments
+    has_text, fragments, related = found.texts.get, found.fragments, found.relations
     for link in elements("a"):
         if (reference := link.get("href")) is not None:
             reference, _, fragment = reference.partition("#")
             if fragment:
                 fragments.setdefault(reference, []).append((fragment, link))
+            if (rel := link.get("rel")) or reference in related:
+                found.relate(reference, rel)
             if not has_text(reference):
                 found.add(reference, _link_text(link).strip() or _label(link))
         elif (reference := link.get("xlink:href")) is not None:
+            further.relate(reference, link.get("rel"))
             further.add(reference, text_of(link).strip() or link.findtext("title") or _label(link))
     for area in elements("area"):
         if (reference := area.get("href")) is not None:
+            found.relate(reference, area.get("rel"))
             found.add(reference, area.get("alt", ""))
     for frame in chain(elements("frame"), elements("iframe")):
         if (reference := frame.get("src", "")).strip():
@@ -89,15 +101,24 @@ def find_links(elements: Elements) -> tuple[References, References]:
 
 def find_declared(links: Iterable[Element]) -> References:
     """The next and previous pages, canonicals and translations among `<link>` elements."""
-    return References(
-        link.get("href", "")
+    return with_relations(
+        (link.get("href", ""), link.get("rel", ""))
         for link in links
         if declares_page(_relations(link), link.get("hreflang") is not None)
     )
 
 
+def with_relations(links: Iterable[tuple[str, str]]) -> References:
+    """From each reference and its `rel`."""
+    found = References()
+    for reference, rel in links:
+        found.relate(reference, rel)
+        found.add(reference)
+    return found
+
+
 def is_nofollow(element: Element) -> bool:
-    return "nofollow" in element.get("rel", "").lower().replace(",", " ").split()
+    return "nofollow" in rel_tokens(element.get("rel", ""))
 
 
 def _relations(link: Element) -> list[str]:
@@ -130,6 +151,7 @@ def find_assets(root: Element) -> tuple[References, References]:
     found, further = References(), References()
     for element in root.iter(*_ASSET_TAGS):
         for reference in filter(_is_file, _plain_assets(element)):
+            found.relate(reference, element.get("rel"))
             found.add(reference, element.get("alt", ""))
         for reference in filter(_is_file, _further_assets(element)):
             further.add(reference, element.get("alt", ""))

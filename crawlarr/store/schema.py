@@ -138,6 +138,7 @@ ALTER TABLE sitemaps ADD COLUMN translations BLOB NOT NULL DEFAULT x'';
 ALTER TABLE sitemaps ADD COLUMN lastmods BLOB NOT NULL DEFAULT x'';
 ALTER TABLE sitemaps ADD COLUMN alternates BLOB NOT NULL DEFAULT x'';
 ALTER TABLE sitemaps ADD COLUMN is_expected INTEGER NOT NULL DEFAULT 0;
+-- In `link_texts`, a tab may follow the texts, and then lines of a link's position and `rel`.
 -- `declared` counts the ids before the assets. The two blobs repeat some ids of `links`.
 ALTER TABLE links ADD COLUMN declared INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE links ADD COLUMN nofollow BLOB NOT NULL DEFAULT x'';
