@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from crawlarr.audit import RULES
 from crawlarr.model.enums import FindingState
 from crawlarr.web import urls
 from crawlarr.web.saved_text import decode_saved, delimiter_of
+
+_ANY_ORIGIN = "http://localhost/"
 
 
 class Baseline:
@@ -17,10 +20,10 @@ class Baseline:
     def __init__(self, path: Path | None) -> None:
         """Raises ValueError, with the reason, if the file cannot be used."""
         self._since: dict[tuple[str, str], int] = {}
-        for row in _rows(path) if path else ():
+        for row in read_rows(path) if path else ():
             if row.get("state", "").lower() == FindingState.FIXED:
                 continue
-            rule, since = row["rule"].lower(), _moment(row.get("since", ""))
+            rule, since = row["rule"], _moment(row.get("since", ""))
             url, page = _spelled(row["url"]), _spelled(row.get("found on", ""))
             self._since[rule, url] = since
             is_on_site = not urls.is_web_url(page) or urls.is_one_site(url, page)
@@ -37,11 +40,14 @@ class Baseline:
 
 
 def _spelled(url: str) -> str:
-    """As a crawl writes it, also if an editor decoded it."""
+    """As a crawl writes it, also if an editor decoded it or left only the path."""
+    if url.startswith("/") and not url.startswith("//"):
+        return (urls.join(_ANY_ORIGIN, url) or url).removeprefix(_ANY_ORIGIN[:-1])
     return (urls.is_web_url(url) and urls.join(url, url)) or url.removeprefix("'")
 
 
-def _rows(path: Path) -> Iterator[dict[str, str]]:
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """An empty file has none. Raises ValueError, with the reason, if it cannot be used."""
     try:
         text = decode_saved(path.read_bytes())
     except OSError as error:
@@ -57,12 +63,16 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
                 names = names if {"rule", "url"} <= set(names) else []  # a title may come first
                 continue
             row = dict(zip(names, cells, strict=False))
-            if not (row.get("rule") and row.get("url")):
-                raise ValueError(f"line {reader.line_num} of {path} needs a Rule and a URL")
-            yield row
+            rule, url = row.get("rule", "").lower(), row.get("url", "")
+            if rule in RULES and url:
+                yield row | {"rule": rule}
+            # Any other row is a note, a total, or the header of a second file.
+            elif rule in RULES or url.startswith(("/", *urls.WEB_SCHEMES)):
+                lack = "a URL" if rule in RULES else "a Rule that `crawlarr rules` lists"
+                raise ValueError(f"line {reader.line_num} of {path} needs {lack}")
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} of {path} is no CSV: {error}") from None
-    if not names:
+    if not names and text.strip():
         raise ValueError(f"{path} is no findings.csv: it has no columns Rule and URL")
 
 

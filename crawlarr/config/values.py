@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from crawlarr.audit.baseline import Baseline
+from crawlarr.audit.baseline import read_rows
 from crawlarr.extract import selectors
 from crawlarr.web import urls
 
@@ -266,7 +266,8 @@ def readable_file(value: Any) -> Path:
 
 
 def baseline(value: Any) -> Path:
-    Baseline(path(value))
+    for _ in read_rows(path(value)):
+        pass
     return path(value)
 
 
