@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENCODED_LETTERS = re.compile("(?:%[89A-F][0-9A-F])+", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -37,3 +39,15 @@ def from_to(before: str, after: str) -> str:
     if before and after:
         return f"{before} → {after}"
     return f"removed: {before}" if before else after and f"added: {after}"
+
+
+def readable_url(text: str) -> str:
+    """`/caf%C3%A9` as `/café`. ASCII and what is invisible stay encoded, so it is the same URL."""
+
+    def decoded(match: re.Match[str]) -> str:
+        letters = bytes.fromhex(match[0].replace("%", "")).decode(errors="surrogateescape")
+        return "".join(
+            c if c.isprintable() else quote(c, errors="surrogateescape") for c in letters
+        )
+
+    return _ENCODED_LETTERS.sub(decoded, text)

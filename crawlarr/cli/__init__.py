@@ -17,12 +17,16 @@ from crawlarr.cli import (
     daemon,
     diff,
     explain,
+    findings,
     history,
     init,
+    links,
     notify,
+    rules,
     run,
     schema,
     status,
+    urls,
     worker,
 )
 from crawlarr.errors import CrawlarrError
@@ -37,6 +41,7 @@ app = typer.Typer(
 )
 for command in (
     *(run.run, init.init, check.check, daemon.daemon, status.status, accept.accept),
+    *(findings.findings, rules.rules, links.links, urls.urls),
     *(history.history, diff.diff, explain.explain, notify.notify, schema.schema, worker.worker),
 ):
     app.command()(command)

@@ -3,7 +3,8 @@ import json
 from crawlarr.cli import options
 from crawlarr.text import iso, printable, tally
 
-_ROW = "{:>5}  {:<20}  {:<10} {:>9} {:>7} {:>8}  {}"
+_COLUMNS = ("Run", "Started", "State", "Pages", "Broken", "Seconds", "Verdict", "Changes")
+_ROW = "{:>5}  {:<20}  {:<10} {:>9} {:>7} {:>8}  {:<8} {}"
 
 
 def history(
@@ -22,11 +23,11 @@ def history(
     if as_json:
         print(json.dumps([run.as_json() for run in runs], indent=2))
         return
-    print(_ROW.format("Run", "Started", "State", "Pages", "Broken", "Seconds", "Changes"))
+    print(_ROW.format(*_COLUMNS))
     for run in runs:
         header = run.header
-        cells: tuple[object, ...] = ("-", "-", "-", header.message if header else "")
+        cells: tuple[object, ...] = ("-", "-", "-", "-", header.message if header else "")
         if isinstance(header, Summary):
-            counts = header.counts
-            cells = (counts.pages, counts.broken_links, header.seconds, tally(header.changes))
+            counts, verdict, changes = header.counts, header.verdict or "-", tally(header.changes)
+            cells = (counts.pages, counts.broken_links, header.seconds, verdict, changes)
         print(printable(_ROW.format(run.id, iso(run.started_at), run.state, *cells)).rstrip())

@@ -1,6 +1,6 @@
 """The options that commands share, and the way from them to sites."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -53,6 +53,23 @@ def sources(
         given[key] = value
     given |= {key: str(value) for key, value in flags.items() if value not in (None, False)}
     return Sources(file, url, given)
+
+
+def one_of(flag: str, given: str, names: Iterable[str]) -> str:
+    """The name that is meant, in any case and with or without its hyphens."""
+    from crawlarr.config.values import did_you_mean, fold
+
+    by_form = {fold(name): name for name in names}
+    if fold(given) not in by_form:
+        hint = did_you_mean(given, names) or f"choose from {', '.join(names)}"
+        raise UsageError(f"{flag}: there is no `{given}`; {hint}")
+    return by_form[fold(given)]
+
+
+def chosen(flag: str, given: list[str] | None, names: Iterable[str]) -> list[str]:
+    """For a flag that may be repeated, or hold several names with commas between."""
+    parts = (part.strip() for each in given or () for part in each.split(","))
+    return list(dict.fromkeys(one_of(flag, part, names) for part in parts if part))
 
 
 @contextmanager

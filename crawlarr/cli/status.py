@@ -63,6 +63,9 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
     yield f"  Last success: {success}{' (overdue)' if status.is_overdue else ''}"
     if latest.is_from_the_future:
         yield "  That is in the future: the clock was wrong then, or is now. A new run mends it."
+    if latest.verdict:
+        found = [counted(count, severity) for severity, count in latest.findings.items() if count]
+        yield f"  Its verdict: {latest.verdict} ({', '.join(found) or 'no findings'})"
     if status.next_run_at:
         yield f"  Next run: {iso(status.next_run_at)}"
 

@@ -44,12 +44,19 @@ class Explanation:
         yield from (f"  {line}" for line in (self._verdict(latest) if latest else self._not_met()))
         if latest and latest.hops is not None:
             yield from self._chain(latest)
+        if findings := list(self._findings()):
+            yield from ("", "Findings:", *findings)
         if any(versions):
             yield from ("", "Over the kept runs:")
             for run, version in zip(self._runs, versions, strict=True):
                 yield f"  {run.id:>5}  {iso(run.started_at)}  {_short(version)}"
         if edits := list(self._edits(versions)):
             yield from ("", "Edits:", *edits)
+
+    def _findings(self) -> Iterator[str]:
+        for row in self._snapshot.findings.about(self._url_id):
+            said = ": ".join(filter(None, (row.url.removeprefix(self._url), row.detail)))
+            yield f"  {row.severity:<8} {row.state:<6} {row.rule}  {said}".rstrip()
 
     def _edits(self, versions: list[Version | None]) -> Iterator[str]:
         for (before, after), version in zip(pairwise(self._runs), versions[1:], strict=True):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from crawlarr.history.muting import Muting
 from crawlarr.model.enums import FindingState, Severity
 from crawlarr.model.records import RunId, UrlId
+from crawlarr.model.summary import Fault
 from crawlarr.store.database import Database
 from crawlarr.store.rows import Columns
 from crawlarr.store.state import url_of
@@ -39,6 +40,15 @@ class FindingRow(NamedTuple):
     found_on: str
     pages: int
     since: int
+
+    def as_fault(self) -> Fault:
+        return Fault(
+            what=self.rule,
+            url=self.url,
+            detail=self.detail,
+            found_on=self.found_on,
+            pages=self.pages,
+        )
 
 
 class RuleTally(NamedTuple):
@@ -92,6 +102,11 @@ class Findings:
             (*given.values(), limit),
         )
         return map(_ROW.read, rows)
+
+    def about(self, url_id: UrlId) -> Iterator[FindingRow]:
+        """Those of one URL, with any fragment."""
+        sql = f"SELECT {_ROW.names} FROM run_findings WHERE url_id = ? ORDER BY rank, rule, url"
+        return map(_ROW.read, self._db.execute(sql, (url_id,)))
 
     def tally(self) -> list[RuleTally]:
         if not self._tally:

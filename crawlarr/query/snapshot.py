@@ -15,6 +15,7 @@ from crawlarr.query.backlinks import Backlink, backlinks
 from crawlarr.query.changes import Changes
 from crawlarr.query.findings import Findings
 from crawlarr.query.links import BrokenLinks
+from crawlarr.query.page_links import LinkRow, page_links
 from crawlarr.store.changing import ChangingElements
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
@@ -90,6 +91,9 @@ class Snapshot:
 
     def backlinks(self, urls: Iterable[str], most: int = -1) -> Iterator[Backlink]:
         return backlinks(self.db, urls, most)
+
+    def links(self, source: str | None = None, target: str | None = None) -> Iterator[LinkRow]:
+        return page_links(self.db, source, target)
 
     @cached_property
     def broken_links(self) -> BrokenLinks:

@@ -12,6 +12,7 @@ from typing import Any
 from crawlarr.extract import facts
 from crawlarr.extract.selectors import FIELD_PREFIX
 from crawlarr.query.findings import FindingRow
+from crawlarr.query.page_links import LinkRow
 from crawlarr.query.snapshot import PageRow, Snapshot
 from crawlarr.text import iso
 from crawlarr.web import media, urls
@@ -134,6 +135,10 @@ def broken_csv(snapshot: Snapshot) -> Iterator[str]:
 def findings_csv(rows: Iterable[FindingRow]) -> Iterator[str]:
     header = ("Rule", "Severity", "State", "URL", "Detail", "Found On", "Pages", "Since")
     return csv_text(header, ((*row[:-1], _time(row.since)) for row in rows))
+
+
+def links_csv(rows: Iterable[LinkRow]) -> Iterator[str]:
+    return csv_text(("From", "To", "Link Text", "Rel", "Status"), rows)
 
 
 CSV_FILES: dict[str, Callable[[Snapshot], Iterator[str]]] = {

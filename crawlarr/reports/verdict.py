@@ -55,7 +55,7 @@ def _new_errors(snapshot: Snapshot) -> tuple[dict[str, NewErrors], bool]:
         is_news |= not any(url_ids & muted[kind] for kind in kinds)
         if not kinds:
             counts[row.rule] += 1
-            first[row.rule] += [_fault(row)] if counts[row.rule] <= _EXAMPLES else []
+            first[row.rule] += [row.as_fault()] if counts[row.rule] <= _EXAMPLES else []
     return {rule: NewErrors(count=n, first=first[rule]) for rule, n in counts.items()}, is_news
 
 
@@ -71,13 +71,7 @@ def _faults(snapshot: Snapshot, condition: str, happened: list[str]) -> Iterable
         rows = findings.rows((), [Severity.ERROR], [FindingState.NEW], MOST_FAILURES)
     else:
         return _broken_links(snapshot)
-    return map(_fault, rows)
-
-
-def _fault(row: FindingRow) -> Fault:
-    return Fault(
-        what=row.rule, url=row.url, detail=row.detail, found_on=row.found_on, pages=row.pages
-    )
+    return map(FindingRow.as_fault, rows)
 
 
 def _changes(snapshot: Snapshot, kind: str) -> Iterator[Fault]:

@@ -1,14 +1,16 @@
 """The sites that a reading command means, and what can be asked of them and done to them."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from crawlarr.config.models import Site
-from crawlarr.errors import UsageError
+from crawlarr.errors import CrawlarrError, UsageError
 from crawlarr.model.enums import RunState
 from crawlarr.query.archive import Archive
+from crawlarr.query.snapshot import Snapshot
 from crawlarr.reports.folder import HELD
 from crawlarr.reports.status import read_status
 from crawlarr.service.backend import backend_for
@@ -18,6 +20,9 @@ from crawlarr.web import urls
 if TYPE_CHECKING:
     from crawlarr.run import Outcome
 
+Item = TypeVar("Item")
+Reader = Callable[[Site, Snapshot], Iterable[Item]]
+
 
 class StoredSites:
     """The sites of the config, or the one whose results are in the folder given with -o."""
@@ -25,6 +30,8 @@ class StoredSites:
     def __init__(self, file: Path | None, output_dir: str | None, names: list[str] | None) -> None:
         config, self.sites = find_sites(reading_sources(file, output_dir), names)
         self._backend = backend_for(config.process)
+        self.left_out: list[str] = []  # why, for each site that `from_each` could not read
+        self.caveats: list[str] = []
 
     def only(self, url: str = "") -> Site:
         """The one site that is meant. A URL may say which."""
@@ -36,6 +43,33 @@ class StoredSites:
 
     def archive(self, site: Site) -> AbstractContextManager[Archive]:
         return self._backend.archive(site)
+
+    def from_each(self, read: Reader[Item]) -> Iterator[Item]:
+        """What `read` gives for each site's published run. It fails at once if none has one."""
+        items = self._from_each(read)
+        return chain(list(islice(items, 1)), items)
+
+    def _from_each(self, read: Reader[Item]) -> Iterator[Item]:
+        for site in self.sites:
+            with ExitStack() as stack:
+                try:
+                    snapshot = stack.enter_context(self.archive(site)).latest()
+                    items = read(site, snapshot)
+                except UsageError:
+                    raise
+                except CrawlarrError as error:
+                    is_named = str(error).startswith(site.label)
+                    self.left_out.append(str(error) if is_named else f"{site.label}: {error}")
+                    continue
+                status = read_status(site.output_dir)
+                if status and status.state in (RunState.FAILED, RunState.HELD):
+                    self.caveats.append(
+                        f"{site.label}: its latest run was not published, so this is run "
+                        f"{snapshot.run.id} of {snapshot.run.summary.started_at}"
+                    )
+                yield from items
+        if len(self.left_out) == len(self.sites):
+            raise CrawlarrError("\n".join(self.left_out))
 
     def accept(self) -> Iterator[tuple[Site, "Outcome"]]:
         """Publish each run that is held back."""

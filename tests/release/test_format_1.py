@@ -68,6 +68,13 @@ def test_a_reading_command_gives_the_same_answer_and_writes_nothing(project, que
     assert (project.output / DATABASE).read_bytes() == before
 
 
+def test_its_run_has_links_and_urls_but_no_audit(project):
+    restore(project, "published")
+    assert list(map(project.short, project.command("urls").split())) == project.pages
+    assert len(project.command("links", "--from", "/").splitlines()) > 1
+    assert "an earlier release" in project.command("findings", exit=1)
+
+
 def test_status_shows_the_last_attempt(project):
     restore(project, "held")
     assert_same_json(project.command("status", "--json", "--check"), released("held/status.json"))

@@ -1,0 +1,68 @@
+"""Findings and rules, for a person at a terminal."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from crawlarr.audit import RULES, Rule
+from crawlarr.config.models import Site
+from crawlarr.model.enums import Severity
+from crawlarr.reports.findings.selection import Group, Selection
+from crawlarr.text import counted, printable, readable_url, tally
+
+_WIDTH = 100
+_ROWS_PER_RULE = 20  # unless the rule was asked for
+
+
+def site_lines(selection: Selection) -> Iterator[str]:
+    summary, groups = selection.snapshot.run.summary, selection.groups()
+    counts = selection.snapshot.findings.counts()
+    found = ", ".join(counted(count, severity) for severity, count in counts.items() if count)
+    if selection.position:
+        yield ""
+    yield printable(f"{selection.site.label}: verdict {summary.verdict} ({found or 'no findings'})")
+    changes = f" Changes: {tally(summary.changes)}; see `crawlarr diff`." * bool(summary.changes)
+    yield f"Run {summary.run} of {summary.started_at}.{changes}"
+    for group in groups:
+        yield from _group_lines(selection, group)
+    if not groups and any(selection.filters):
+        yield from ("", "No finding matches the filters.")
+
+
+def _group_lines(selection: Selection, group: Group) -> Iterator[str]:
+    rule, filters = RULES[group.rule], selection.filters
+    yield from ("", f"{group.severity}: {rule.title} ({rule.id}), {tally(group.counts)}")
+    yield from _wrapped(f"{rule.why} {rule.mend}")
+    total = sum(group.counts.values())
+    most = total if filters.rules else _ROWS_PER_RULE
+    findings = selection.snapshot.findings
+    for row in findings.rows([rule.id], [group.severity], filters.states, most, widest_first=True):
+        yield f"    {row.state:<6} {printable(readable_url(str(row.as_fault())))}"
+    if total > most:
+        yield f"    and {total - most:,} more; `--rule {rule.id}` shows all"
+
+
+def rule_lines(rules: Iterable[Rule], sites: Sequence[Site]) -> Iterator[str]:
+    """The worst first, by their default severities."""
+    severities = {site.label: site.severities for site in sites}
+    order = [*Severity, None]
+    for number, rule in enumerate(sorted(rules, key=lambda each: order.index(each.severity))):
+        labels, usual = defaultdict[str, list[str]](list), rule.severity or "off"
+        for label, chosen in severities.items():
+            labels[chosen.get(rule.id, "off")].append(label)
+        said = [
+            severity if len(labels) == 1 else f"{severity} for {', '.join(names)}"
+            for severity, names in labels.items()
+        ]
+        said += [f"{usual} by default"] if set(labels) != {usual} else []
+        if number:
+            yield ""
+        yield printable(f"{rule.id} ({'; '.join(said)}): {rule.title}")
+        yield from _wrapped(f"Why: {rule.why}")
+        yield from _wrapped(f"Mend: {rule.mend}")
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
