@@ -128,4 +128,10 @@ def test_it_speaks_to_systemd_and_prometheus(project, site):
     assert json.loads(get("/healthz")) == {"healthy": True, "sites": {"127.0.0.1": "published"}}
     assert 'crawlarr_broken_links{site="127.0.0.1"} 1.0' in get("/metrics")
     assert 'crawlarr_runs_total{site="127.0.0.1",state="published"} 1.0' in get("/metrics")
+    assert {
+        'crawlarr_verdict{site="127.0.0.1",verdict="error"} 1.0',
+        'crawlarr_verdict{site="127.0.0.1",verdict="ok"} 0.0',
+        'crawlarr_findings{severity="error",site="127.0.0.1"} 1.0',
+        'crawlarr_changes{kind="gone",site="127.0.0.1"} 0.0',
+    } <= set(get("/metrics").splitlines())
     assert "cannot listen" in project.command("daemon", exit=1)

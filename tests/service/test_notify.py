@@ -31,6 +31,11 @@ def test_one_digest_when_something_happened_and_never_the_same_twice(project, re
     (digest,) = messages(receiver)
     assert (digest["changes"], len(digest["examples"]["gone"])) == ({"gone": 11}, 10)
     assert "and 1 more" in digest["text"]
+    assert (digest["verdict"], digest["findings"]["error"], digest["newErrors"]) == (
+        "error",
+        11,
+        {},
+    )
     assert digest["reportUrl"] == "https://a.test/crawl/report.html"
     assert events() == []
     assert events({"/": status(500)}, exit=1) == [["failed"]]
