@@ -1,6 +1,7 @@
 """What a rule is. To add one, declare it in the module of its topic under `rules`.
 
 findings.csv, `rules`, `failOn`, `mute`, the report, messages and the reference page all follow.
+`make docs` writes that page anew.
 """
 
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from enum import Enum, auto
 from inspect import cleandoc
 from typing import Any
 
+from crawlarr.audit.sources import Source
 from crawlarr.history.kinds import ChangeKind
 from crawlarr.model.enums import Severity
 
@@ -36,6 +38,7 @@ class Rule:
     subject: Subject
     check: Callable[[Any], Any]
     shown_by: tuple[ChangeKind, ...]  # the kinds of change that prove such a finding to be new
+    source: Source | None
 
     @property
     def is_on_links(self) -> bool:
@@ -51,10 +54,11 @@ def rule(
     title: str,
     subject: Subject,
     shown_by: Iterable[ChangeKind] = (),
+    source: Source | None = None,
 ) -> Callable[[Callable[[Any], Any]], Rule]:
     def declare(check: Callable[[Any], Any]) -> Rule:
         why, mend = (" ".join(part.split()) for part in cleandoc(check.__doc__ or "").split("\n\n"))
-        RULES[id_] = Rule(id_, severity, title, why, mend, subject, check, tuple(shown_by))
+        RULES[id_] = Rule(id_, severity, title, why, mend, subject, check, tuple(shown_by), source)
         return RULES[id_]
 
     return declare

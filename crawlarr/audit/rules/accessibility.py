@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import IS_PAGE, Audit, Page
 from crawlarr.extract import facts
@@ -11,7 +12,13 @@ from crawlarr.store.state import url_of
 from crawlarr.text import first_of
 
 
-@rule("alt-missing", Severity.WARNING, "Image without alt text", Subject.CONTENT)
+@rule(
+    "alt-missing",
+    Severity.WARNING,
+    "Image without alt text",
+    Subject.CONTENT,
+    source=sources.NON_TEXT_CONTENT,
+)
 def alt_missing(page: Page) -> str | None:
     """A screen reader has only the file's name to read out.
 
@@ -21,7 +28,13 @@ def alt_missing(page: Page) -> str | None:
     return first_of(images) if images else None
 
 
-@rule("link-unnamed", Severity.WARNING, "Link without a name", Subject.LINKS)
+@rule(
+    "link-unnamed",
+    Severity.WARNING,
+    "Link without a name",
+    Subject.LINKS,
+    source=sources.LINK_PURPOSE,
+)
 def link_unnamed(audit: Audit) -> Iterator[Finding]:
     """It has no text, so a screen reader cannot say where it leads.
 
@@ -34,7 +47,13 @@ def link_unnamed(audit: Audit) -> Iterator[Finding]:
         yield Finding(audit.urls.id(target), found_on=audit.urls.id(page), pages=pages)
 
 
-@rule("lang-missing", Severity.NOTICE, "Page without a language", Subject.CONTENT)
+@rule(
+    "lang-missing",
+    Severity.NOTICE,
+    "Page without a language",
+    Subject.CONTENT,
+    source=sources.PAGE_LANGUAGE,
+)
 def lang_missing(page: Page) -> str | None:
     """Screen readers and translators must guess its language.
 

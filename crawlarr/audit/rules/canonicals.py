@@ -1,5 +1,6 @@
 """Rules on canonicals. Each names the page that declares one."""
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import Page, Url
 from crawlarr.extract import facts
@@ -17,7 +18,14 @@ def _canonical(page: Page) -> Url | None:
     return page.audit.find(named) if named and named != page.url else None
 
 
-@rule("canonical-broken", Severity.ERROR, "Broken canonical", Subject.PAGE, _CHANGES)
+@rule(
+    "canonical-broken",
+    Severity.ERROR,
+    "Broken canonical",
+    Subject.PAGE,
+    _CHANGES,
+    source=sources.CANONICAL_MISTAKES,
+)
 def canonical_broken(page: Page) -> Finding | None:
     """The page tells search engines to list another URL in its place, and that URL is dead.
 
@@ -34,7 +42,13 @@ def canonical_broken(page: Page) -> Finding | None:
     return None
 
 
-@rule("canonical-conflict", Severity.ERROR, "Conflicting canonicals", Subject.PAGE)
+@rule(
+    "canonical-conflict",
+    Severity.ERROR,
+    "Conflicting canonicals",
+    Subject.PAGE,
+    source=sources.CANONICAL_MISTAKES,
+)
 def canonical_conflict(page: Page) -> str | None:
     """The page's tags or headers name different canonicals, so search engines may heed none.
 
@@ -43,7 +57,14 @@ def canonical_conflict(page: Page) -> str | None:
     return " and ".join(page.facts[facts.conflicting_canonicals]) or None
 
 
-@rule("canonical-redirects", Severity.WARNING, "Canonical that redirects", Subject.PAGE, _CHANGES)
+@rule(
+    "canonical-redirects",
+    Severity.WARNING,
+    "Canonical that redirects",
+    Subject.PAGE,
+    _CHANGES,
+    source=sources.CANONICALS,
+)
 def canonical_redirects(page: Page) -> Finding | None:
     """The canonical and the redirect disagree on which URL is the real one.
 
@@ -58,7 +79,14 @@ def canonical_redirects(page: Page) -> Finding | None:
     return Finding(page.id, detail, depends_on=target.id)
 
 
-@rule("canonical-noindex", Severity.WARNING, "Canonical that says noindex", Subject.PAGE, _CHANGES)
+@rule(
+    "canonical-noindex",
+    Severity.WARNING,
+    "Canonical that says noindex",
+    Subject.PAGE,
+    _CHANGES,
+    source=sources.CANONICAL_MISTAKES,
+)
 def canonical_noindex(page: Page) -> Finding | None:
     """The page hands its place in search results to one that refuses it, so neither is listed.
 

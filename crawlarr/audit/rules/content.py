@@ -4,6 +4,7 @@ import heapq
 import json
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.duplicates import duplicate_groups
 from crawlarr.audit.rule import OFF, Subject, rule
 from crawlarr.audit.site import IS_CONTENT, Audit, Page
@@ -20,7 +21,14 @@ _MOST_TRANSLATIONS = 200
 _THIN_WORDS, _SLOW_MILLISECONDS, _DEEP_CLICKS = 100, 1000, 4
 
 
-@rule("title-missing", Severity.WARNING, "Page without a title", Subject.CONTENT, [kinds.retitled])
+@rule(
+    "title-missing",
+    Severity.WARNING,
+    "Page without a title",
+    Subject.CONTENT,
+    [kinds.retitled],
+    source=sources.PAGE_TITLED,
+)
 def title_missing(page: Page) -> str | None:
     """Tabs, bookmarks, screen readers and search results all name a page by its title.
 
@@ -44,9 +52,10 @@ def title_duplicate(audit: Audit) -> Iterator[Finding]:
     "Page without a description",
     Subject.CONTENT,
     [kinds.described],
+    source=sources.SNIPPETS,
 )
 def description_missing(page: Page) -> str | None:
-    """Search results then show a snippet of the engine's own choosing.
+    """Search engines may show it under the title, when it says more than a piece of the text.
 
     Add a `<meta name="description">` that sums the page up in a sentence or two.
     """
@@ -90,7 +99,13 @@ def _without_translations(audit: Audit, group: list[UrlId]) -> list[UrlId]:
     return [] if are_alternates else group
 
 
-@rule("content-duplicate", Severity.WARNING, "Duplicate content", Subject.SITE)
+@rule(
+    "content-duplicate",
+    Severity.WARNING,
+    "Duplicate content",
+    Subject.SITE,
+    source=sources.CANONICALS,
+)
 def content_duplicate(audit: Audit) -> Iterator[Finding]:
     """Its own text is that of another page, or nearly. Search engines list only one of them.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import Audit
 from crawlarr.extract.attributes import SEARCH_BOTS
@@ -13,7 +14,14 @@ from crawlarr.web import urls
 from crawlarr.web.robots import rules_for
 
 
-@rule("site-noindex", Severity.ERROR, "The site says noindex", Subject.SITE, [kinds.indexing])
+@rule(
+    "site-noindex",
+    Severity.ERROR,
+    "The site says noindex",
+    Subject.SITE,
+    [kinds.indexing],
+    source=sources.ROBOTS_TAG,
+)
 def site_noindex(audit: Audit) -> Iterator[Finding]:
     """Search engines drop pages that say noindex, and the start page or most pages do.
 

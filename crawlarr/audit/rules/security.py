@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import IS_CRAWLED, Audit, Page
 from crawlarr.extract import facts
@@ -15,7 +16,7 @@ _LONGEST_NOTICE = 14 * 86400
 _SHARE_LEFT = 1 / 5  # automatic renewal is usually due with a third of the lifetime left
 
 
-@rule("mixed-content", Severity.ERROR, "Mixed content", Subject.PAGE)
+@rule("mixed-content", Severity.ERROR, "Mixed content", Subject.PAGE, source=sources.MIXED_CONTENT)
 def mixed_content(page: Page) -> str | None:
     """An https page loads something by http. Browsers block it, or try https in its place.
 
@@ -25,7 +26,7 @@ def mixed_content(page: Page) -> str | None:
     return first_of(loaded) if loaded else None
 
 
-@rule("insecure-form", Severity.ERROR, "Insecure form", Subject.PAGE)
+@rule("insecure-form", Severity.ERROR, "Insecure form", Subject.PAGE, source=sources.MIXED_CONTENT)
 def insecure_form(page: Page) -> str | None:
     """An https page sends a form by http, or a public page a password. Others can read it.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, Audit
 from crawlarr.extract import facts
@@ -75,6 +76,7 @@ def sitemap_dead(audit: Audit) -> Iterator[Finding]:
     "Sitemap entry that redirects",
     Subject.SITE,
     [kinds.moved],
+    source=sources.BUILDING_SITEMAPS,
 )
 def sitemap_redirects(audit: Audit) -> Iterator[Finding]:
     """A sitemap should list the URLs that are to appear in search results.
@@ -93,6 +95,7 @@ def sitemap_redirects(audit: Audit) -> Iterator[Finding]:
     "Sitemap entry that is not indexable",
     Subject.SITE,
     [kinds.indexing],
+    source=sources.BUILDING_SITEMAPS,
 )
 def sitemap_not_indexable(audit: Audit) -> Iterator[Finding]:
     """The sitemap asks for the page to be listed, and the page refuses or names another URL.
@@ -107,7 +110,13 @@ def sitemap_not_indexable(audit: Audit) -> Iterator[Finding]:
     )
 
 
-@rule("sitemap-out-of-scope", Severity.WARNING, "Sitemap entry on another host", Subject.SITE)
+@rule(
+    "sitemap-out-of-scope",
+    Severity.WARNING,
+    "Sitemap entry on another host",
+    Subject.SITE,
+    source=sources.SITEMAP_PROTOCOL,
+)
 def sitemap_out_of_scope(audit: Audit) -> Iterator[Finding]:
     """A sitemap may list only URLs of its own host, so search engines ignore the entry.
 
@@ -149,7 +158,7 @@ def not_in_sitemap(audit: Audit) -> Iterator[Finding]:
         yield from map(Finding, audit.db.column(sql))
 
 
-@rule("lastmod-wrong", Severity.NOTICE, "Wrong lastmod", Subject.SITE)
+@rule("lastmod-wrong", Severity.NOTICE, "Wrong lastmod", Subject.SITE, source=sources.LASTMOD)
 def lastmod_wrong(audit: Audit) -> Iterator[Finding]:
     """Search engines use `lastmod` only while it proves accurate, and so do quick runs.
 

@@ -1,0 +1,40 @@
+"""The texts that rules rest on."""
+
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """Where a reader can check what a rule says."""
+
+    name: str
+    url: str
+
+
+def _google(name: str, path: str) -> Source:
+    return Source(f"Google: {name}", f"https://developers.google.com/search/{path}")
+
+
+def _wcag(name: str, anchor: str) -> Source:
+    return Source(f"WCAG {name}", f"https://www.w3.org/TR/WCAG22/#{anchor}")
+
+
+CANONICALS = _google(
+    "How to specify a canonical", "docs/crawling-indexing/consolidate-duplicate-urls"
+)
+CANONICAL_MISTAKES = _google(
+    "5 common mistakes with rel=canonical", "blog/2013/04/5-common-mistakes-with-relcanonical"
+)
+BUILDING_SITEMAPS = _google(
+    "Build and submit a sitemap", "docs/crawling-indexing/sitemaps/build-sitemap"
+)
+LASTMOD = _google("The lastmod element", "blog/2023/06/sitemaps-lastmod-ping")
+ROBOTS_TAG = _google("Robots meta tag specifications", "docs/crawling-indexing/robots-meta-tag")
+SNIPPETS = _google("Control your snippets in search results", "docs/appearance/snippet")
+SITEMAP_PROTOCOL = Source(
+    "sitemaps.org: Sitemaps XML format", "https://www.sitemaps.org/protocol.html"
+)
+MIXED_CONTENT = Source("W3C: Mixed Content", "https://www.w3.org/TR/mixed-content/")
+NON_TEXT_CONTENT = _wcag("1.1.1: Non-text Content", "non-text-content")
+PAGE_TITLED = _wcag("2.4.2: Page Titled", "page-titled")
+LINK_PURPOSE = _wcag("2.4.4: Link Purpose (In Context)", "link-purpose-in-context")
+PAGE_LANGUAGE = _wcag("3.1.1: Language of Page", "language-of-page")
