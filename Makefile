@@ -4,7 +4,7 @@ COMPOSE := /var/tmp/crawlarr-deploy-test/compose
 # The tests start the command hundreds of times, and an installed one has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint test-deploy test-real bench lock
+.PHONY: run demo test lint test-deploy test-real docs bench lock
 
 run: .venv/installed ## Crawl what config.yaml says
 	$(BIN)/crawlarr run
@@ -34,6 +34,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed ## Write the reference page of the rules
+	$(BIN)/python docs/write_rules.py
 
 bench: .venv/installed-dev .bench/installed ## SUITES="jdk pace" picks some
 	$(BIN)/python bench/run.py $(SUITES)

@@ -1,6 +1,7 @@
-"""Every relative link in the README and the manual leads to a file, and to a heading in it."""
+"""The manual's relative links lead to a file and a heading, and its generated page is current."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,8 @@ def resolves(page, link):
 def test_relative_links_resolve(page):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page))
     assert [link for link in links if not resolves(page, link)] == []
+
+
+def test_the_page_of_rules_is_what_make_docs_writes():
+    generator = runpy.run_path(ROOT / "docs/write_rules.py")
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
