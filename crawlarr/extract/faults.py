@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase, ascii_uppercase
 from typing import NoReturn
 
 from lxml import etree
@@ -15,9 +16,14 @@ from crawlarr.web import hosts, urls
 _WRAPPERS = re.compile(r"^(?:\s|/[/*]|\*/|<!\[CDATA\[|<!--)++|(?:/[/*]\s*+)?(?:\]\]>|-->)[\s*/]*+$")
 _HTTP = re.compile(rb"http:", re.IGNORECASE)
 _NAMING = ("aria-label", "aria-labelledby", "title")
+_STYLE = f"translate(@style, '{ascii_uppercase} ', '{ascii_lowercase}')"
 _IS_HIDDEN = etree.XPath(
     "boolean(ancestor-or-self::*[@hidden or @aria-hidden='true' or self::noscript"
-    " or contains(translate(@style, ' ', ''), 'display:none')])"
+    f" or contains({_STYLE}, 'display:none') or contains({_STYLE}, 'visibility:hidden')])"
+)
+# The HTML standard lets a caption stand in for the `alt` of a figure's only image.
+_HAS_CAPTION = etree.XPath(
+    "boolean(ancestor::figure[count(.//img) = 1]/figcaption[normalize-space()])"
 )
 _HAS_NAME = etree.XPath(
     "boolean(normalize-space() or descendant-or-self::*/@*[normalize-space()][name()='alt'"
@@ -97,7 +103,8 @@ def images_without_alt(dom: Dom) -> Iterator[str]:
         if image.get("alt") is not None or any(image.get(name, "").strip() for name in _NAMING):
             continue
         is_pixel = image.get("width") in ("0", "1") and image.get("height") in ("0", "1")
-        if not (is_pixel or image.get("role") in ("presentation", "none") or _IS_HIDDEN(image)):
+        is_decoration = is_pixel or image.get("role") in ("presentation", "none")
+        if not (is_decoration or _IS_HIDDEN(image) or _HAS_CAPTION(image)):
             source = image.get("src") or image.get("data-src") or ""
             yield (source and dom.resolve(source)) or "an inline image"
 
