@@ -4,7 +4,8 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-_TAG = re.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2})|-\d{3})?", re.ASCII)
+# Google takes no numbered region, such as that of `es-419`.
+_TAG = re.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}))?", re.ASCII)
 # ISO 639-1, with the withdrawn codes that are still understood.
 _LANGUAGES = """
     aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da

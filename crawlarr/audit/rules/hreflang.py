@@ -21,12 +21,12 @@ _ANY_LANGUAGE = "x-default"
 def hreflang_invalid(page: Page) -> str | None:
     """Search engines ignore a translation whose code they do not know.
 
-    Give a language, and if need be a region after a hyphen: `de`, `en-GB`, or `x-default`.
+    Give a language, and if need be a country after a hyphen: `de`, `en-GB`, or `x-default`.
     """
     faults, first_url = [], dict[str, str]()
     for code, url in page.facts[facts.hreflang]:
         if code.lower() != _ANY_LANGUAGE and not is_language_tag(code):
-            faults.append(f'"{code}" is no language code')
+            faults.append(f'"{code}" is no supported code')
         elif not urls.is_web_url(url):
             faults.append(f'"{code}" has no valid URL')
         elif first_url.setdefault(code.lower(), url) != url:
