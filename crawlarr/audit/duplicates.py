@@ -39,9 +39,7 @@ _DISTINCT = (
 def duplicate_groups(db: Database) -> Iterator[list[tuple[UrlId, int]]]:
     """Each group's pages, with the hash of their exact text."""
     db.script(_TABLES)
-    groups = _Groups()
-    for one, other in _nearly_equal(db):
-        groups.join(one, other)
+    groups = _nearly_equal(db)
     db.connection.create_function("group_of", 1, groups.find, deterministic=True)
     rows = db.execute(
         "SELECT first, url, exact FROM (SELECT *, count(*) OVER (PARTITION BY first) AS size"
@@ -52,7 +50,7 @@ def duplicate_groups(db: Database) -> Iterator[list[tuple[UrlId, int]]]:
         yield [member[1:] for member in members]
 
 
-def _nearly_equal(db: Database) -> Iterator[tuple[int, int]]:
+def _nearly_equal(db: Database) -> "_Groups":
     """Texts that share a key are sorted by length, and each is held against the few before it."""
     template = _Template(array("I", row[3]) for row in db.execute(f"{_DISTINCT} LIMIT {_SAMPLE}"))
     db.executemany(
@@ -67,15 +65,21 @@ def _nearly_equal(db: Database) -> Iterator[tuple[int, int]]:
         "SELECT key, k.words, k.exact, sketch FROM keyed k JOIN signatures USING (text)"
         " WHERE key IN (SELECT key FROM keyed GROUP BY key HAVING count(*) > 1) ORDER BY 1, 2, 3"
     )
+    groups = _Groups()
     for _, bucket in groupby(rows, itemgetter(0)):
         before: deque[tuple[int, int, array[int]]] = deque(maxlen=_NEIGHBOURS)
         for _, words, exact, sketch in bucket:
             hashes = array("I", sketch)
             for other_words, other, others in reversed(before):
-                if other_words >= _LENGTH_RATIO * words and template.are_alike(hashes, others):
-                    yield exact, other
-                    break
+                if (
+                    other_words >= _LENGTH_RATIO * words
+                    and groups.find(exact) != groups.find(other)
+                    and are_nearly_equal(hashes, others, (words, other_words))
+                    and template.share_more(hashes, others)
+                ):
+                    groups.join(exact, other)
             before.append((words, exact, hashes))
+    return groups
 
 
 class _Template:
@@ -98,9 +102,8 @@ class _Template:
     def without(self, hashes: Iterable[int]) -> Iterator[int]:
         return filterfalse(self._hashes.__contains__, hashes)
 
-    def are_alike(self, one: "array[int]", other: "array[int]") -> bool:
-        if not are_nearly_equal(one, other):
-            return False
+    def share_more(self, one: "array[int]", other: "array[int]") -> bool:
+        """Whether two texts also agree in most of what is not the template's."""
         if self._hashes.isdisjoint(one):
             return True
         end = min(self._known_up_to, *(s[-1] for s in (one, other)))
@@ -149,7 +152,9 @@ def new_addresses(
         for key in {key for keys in sharing for key in keys}:
             if signature.exact == gone[key].exact:
                 matches[key].append((True, url_id))
-            elif len(matches[key]) <= _MOST_MATCHES and are_nearly_equal(hashes, gone[key].hashes):
+            elif len(matches[key]) <= _MOST_MATCHES and are_nearly_equal(
+                hashes, gone[key].hashes, (signature.words, gone[key].words)
+            ):
                 matches[key].append((False, url_id))
     return {key: best for key, found in matches.items() if (best := _best(found))}
 

@@ -16,7 +16,8 @@ from crawlarr.extract.marks import MARK
 from crawlarr.model.blocks import Zone
 
 SKETCH_SIZE = 48
-_LEAST_CHUNKS, _MOST_DIFFERING = 8, 5
+_LEAST_CHUNKS, _LEAST_WORDS, _LEAST_REWORDED, _FEW_WORDS = 8, 20, 40, 2
+_DIFFERING, _DIFFERING_IF_REWORDED = (5, 0.2), (7, 0.4)  # the most chunks, and their share
 
 _MARK, _SHORT = MARK.encode(), b"\0"  # no text has a NUL, and one byte is quicker to look for
 _PART = re.compile(rf"\0([{marks.PARTS}{marks.CLOSE_PART}])".encode())
@@ -65,11 +66,19 @@ def sign(outline: bytes, url: str) -> Signature:
     return Signature(count, exact, array("I", hashes[:SKETCH_SIZE]).tobytes())
 
 
-def are_nearly_equal(one: "array[int]", other: "array[int]") -> bool:
-    """By their sketches: nine tenths of two long texts agree, or four fifths of short ones."""
+def are_nearly_equal(one: "array[int]", other: "array[int]", words: tuple[int, int]) -> bool:
+    """By their sketches: nine tenths of two long texts agree, or four fifths of short ones.
+
+    One other word makes two or three chunks differ, and 60 words have only 13. So more may differ
+    in two texts of one length.
+    """
+    shorter, longer = sorted(words)
+    is_reworded = shorter >= _LEAST_REWORDED and longer - shorter <= _FEW_WORDS
+    most, share = _DIFFERING_IF_REWORDED if is_reworded else _DIFFERING
     lowest = sorted({*one, *other})[:SKETCH_SIZE]
     differing = len(lowest) - len(set(lowest).intersection(one, other))
-    return len(lowest) >= _LEAST_CHUNKS and differing <= min(_MOST_DIFFERING, len(lowest) / 5)
+    is_telling = shorter >= _LEAST_WORDS and len(lowest) >= _LEAST_CHUNKS
+    return is_telling and differing <= min(most, len(lowest) * share)
 
 
 def _own_text(outline: bytes, url: str) -> bytes:
