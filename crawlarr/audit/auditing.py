@@ -6,6 +6,7 @@ from itertools import islice
 
 from crawlarr.audit import RULES
 from crawlarr.audit.baseline import Baseline
+from crawlarr.audit.not_found import note_soft_404s
 from crawlarr.audit.reuse import rules_with_same_findings
 from crawlarr.audit.rule import Rule, Subject
 from crawlarr.audit.rules.indexing import site_noindex
@@ -37,6 +38,7 @@ def audit_run(
     """`severities` has the rules that are on. The view `state` must be this run's."""
     log = FindingLog(db, run.id, changes.before.id if changes else 0)
     audit = Audit(db, run, changes, changed, seen, log)
+    note_soft_404s(audit)
     kept = rules_with_same_findings(audit)
     _check_pages(audit, log, {name: each for name, each in severities.items() if name not in kept})
     for name, severity in severities.items():

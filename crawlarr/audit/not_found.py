@@ -2,46 +2,88 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
-from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, Audit, Url
+from crawlarr.audit.site import IS_CRAWLED, IS_PAGE, Audit, Url
 from crawlarr.extract import facts
 from crawlarr.extract.likeness import likeness
+from crawlarr.model.blocks import Zone
 from crawlarr.model.enums import Verdict
 from crawlarr.model.observations import NotFoundPage
+from crawlarr.model.records import UrlId
+from crawlarr.web import urls
 
 _ECHOED_WORDS = 8  # how many words an echo of the address or a reference number may add
 _TELLING_WORDS = 3  # with fewer, as in "Item 12", a number is the page's content
-_SAYS_SO = re.compile(r"404|not.?found", re.IGNORECASE)
+_SAYS_SO = re.compile(r"(?<!\d)404(?!\d)|not.?found", re.IGNORECASE)
 
 
-def pages_like(audit: Audit, origin: str, missing: NotFoundPage) -> Iterator[Url]:
-    if missing.redirects_to:
-        yield from _redirecting_there(audit, audit.find(missing.redirects_to))
+def note_soft_404s(audit: Audit) -> None:
+    """With the redirects that end at one. Other rules take none of them for a page."""
+    found: set[UrlId] = set()
+    for origin, missing in audit.seen.not_found.items():
+        if missing is None:
+            found.update(url.id for url in _as_before(audit, origin))
+        elif missing.redirects_to:
+            found.update(url.id for url in _error_pages(audit, missing.redirects_to))
+        else:
+            found.update(url.id for url in _pages_like(audit, origin, missing))
+    redirects = audit.where(f"{IS_CRAWLED} AND target AND ends = '{Verdict.LIVE}'") if found else ()
+    found.update([url.id for url in redirects if audit.end(url).id in found])
+    audit.db.executemany("INSERT INTO soft_404s VALUES (?)", zip(found))
+
+
+def _as_before(audit: Audit, origin: str) -> Iterator[Url]:
+    for earlier in audit.earlier("soft-404"):
+        end = audit.end(audit.url(earlier.url_id))
+        is_same = end.id == earlier.depends_on and end.version.verdict is Verdict.LIVE
+        if is_same and end.text.startswith(f"{origin}/"):
+            yield end
+
+
+def _error_pages(audit: Audit, target: str) -> Iterator[Url]:
+    """Only a page that calls itself so counts, for a site may send strangers to its login."""
+    parts = urls.split(target)
+    if _SAYS_SO.search(parts.path):  # its query may echo the address
+        place = parts.origin + parts.path
+        pages = audit.where(f"{IS_PAGE} AND hops")
+        yield from (url for url in pages if url.text.partition("?")[0] == place)
+        return
+    url = audit.find(target)
+    says_so = _SAYS_SO.search(f"{parts.target} {audit.facts(url)[facts.title]}")
+    if says_so and url.version.hops and url.version.verdict is Verdict.LIVE:
+        yield url
+
+
+def _pages_like(audit: Audit, origin: str, missing: NotFoundPage) -> Iterator[Url]:
     # A site that answers anything with its start page has only copies of that.
-    elif missing.wording and not _shows(audit, audit.home, missing):
-        for page in audit.pages(f"hops AND abs(words - {missing.words}) <= {_ECHOED_WORDS}"):
-            if not page.url.startswith(f"{origin}/") or page.facts[facts.shell]:
-                continue
-            has_title = likeness(page.facts[facts.title], page.url).wording == missing.title_wording
-            if has_title and _shows(audit, url := audit.url(page.id), missing):
-                yield url
+    if not missing.wording or _shows(audit, audit.home, missing):
+        return
+    for page in audit.pages(f"hops AND abs(words - {missing.words}) <= {_ECHOED_WORDS}"):
+        if not page.url.startswith(f"{origin}/") or page.facts[facts.shell]:
+            continue
+        title = page.facts[facts.title]
+        titles = (title, _without_name(title, page.url))
+        has_title = any(likeness(t, page.url).wording == missing.title_wording for t in titles)
+        if has_title and _shows(audit, url := audit.url(page.id), missing):
+            yield url
 
 
 def _shows(audit: Audit, url: Url, missing: NotFoundPage) -> bool:
-    text = url.version.content and audit.contents.get(url.version.content).text
-    if not text or url.version.likeness:
+    text_id = url.version.content and audit.contents.get(url.version.content).text
+    if not text_id or url.version.likeness:
         return False
-    own = audit.contents.text(text).likeness(url.text)
+    text = audit.contents.text(text_id)
+    own = text.likeness(url.text)
+    if own.wording != missing.wording and text.has_words:
+        words = " ".join(block.text for block in text.blocks(url.text) if block.zone is Zone.OWN)
+        own = likeness(_without_name(words, url.text), url.text)
     return own.wording == missing.wording and (
         own.references == missing.references or missing.words >= _TELLING_WORDS
     )
 
 
-def _redirecting_there(audit: Audit, target: Url) -> Iterator[Url]:
-    """Only a page that calls itself so counts, for a site may send strangers to its login."""
-    if not _SAYS_SO.search(f"{target.text.split('/', 3)[-1]} {audit.facts(target)[facts.title]}"):
-        return
-    is_met = f"({IS_LINKED} OR in_sitemap)"
-    for url in audit.where(f"{IS_CRAWLED} AND target AND ends = '{Verdict.LIVE}' AND {is_met}"):
-        if audit.end(url).id == target.id:
-            yield url
+def _without_name(text: str, url: str) -> str:
+    """A wiki echoes only the last part of the address. The probe's counts as a reference number."""
+    name = unquote(urls.split(url).path.rstrip("/").rpartition("/")[2])
+    return text.replace(name, " ") if name else text

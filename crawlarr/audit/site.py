@@ -30,7 +30,18 @@ IS_CRAWLED = "reason IS NULL"
 IS_LINKED = "inlinks"
 # Release 1.0.0 read fewer facts, and such a content may stand in for a page that is unverified.
 IS_PAGE = "listed AND followed AND text"
-IS_CONTENT = f"{IS_PAGE} AND indexable AND is_canonical AND whole AND {fact(facts.shell)} IS NULL"
+IS_SOFT_404 = "s.url IN temp.soft_404s"
+IS_CONTENT = (
+    f"{IS_PAGE} AND indexable AND is_canonical AND whole AND {fact(facts.shell)} IS NULL"
+    f" AND NOT {IS_SOFT_404}"
+)
+IS_WORKING_REDIRECT = (
+    f"{IS_CRAWLED} AND verdict = '{Verdict.REDIRECT}' AND ends IS NOT '{Verdict.BROKEN}'"
+    f" AND NOT {IS_SOFT_404}"
+)
+_SOFT_404S = (
+    "DROP TABLE IF EXISTS temp.soft_404s;\nCREATE TEMP TABLE soft_404s (url INTEGER PRIMARY KEY)"
+)
 _UNKNOWN = Version()
 
 
@@ -73,6 +84,7 @@ class Audit:
         self.urls, self.history = Urls(db), History(db)
         self.contents = Contents(db, self.urls)
         self.home = self.find(self.history.landing(run.id))
+        db.script(_SOFT_404S)  # `not_found.note_soft_404s` fills it
         self.base_id = self.urls.id(run.scope["base_url"])
         self.find = lru_cache(maxsize=4096)(self.find)  # type: ignore[method-assign]
 
@@ -104,6 +116,12 @@ class Audit:
         """None for a file that is no HTML."""
         value = self.db.value("SELECT indexable FROM state WHERE url = ?", (url.id,))
         return None if value is None else bool(value)
+
+    def soft_404s(self) -> set[UrlId]:
+        return set(self.db.column("SELECT url FROM soft_404s"))
+
+    def is_soft_404(self, url: Url) -> bool:
+        return bool(self.db.value("SELECT 1 FROM soft_404s WHERE url = ?", (url.id,)))
 
     def chain(self, start: Url) -> list[Url]:
         """The URL and those that it redirects through, until one repeats."""

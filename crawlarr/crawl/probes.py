@@ -60,7 +60,7 @@ class Probes:
         return self._session.transport.refuses_address(urls.split("http://localhost/"))
 
     async def _not_found_page(self, origin: str) -> NotFoundPage | None:
-        name = NO_SUCH_PAGE + secrets.token_hex(4)
+        name = NO_SUCH_PAGE + f"{secrets.randbelow(10**8):08}"
         url = f"{origin}/{name}"
         if not self._scope.contains(urls.split(url)):
             url = origin + base_folder(urls.split(self._store.run.scope["base_url"]).path) + name

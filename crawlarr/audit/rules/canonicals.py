@@ -39,6 +39,8 @@ def canonical_broken(page: Page) -> Finding | None:
         return Finding(
             page.id, f"{target.text}: {page.audit.outcome(target)}", depends_on=target.id
         )
+    if page.audit.is_soft_404(target):
+        return Finding(page.id, f"{target.text} is a soft 404", depends_on=target.id)
     return None
 
 
@@ -73,7 +75,7 @@ def canonical_redirects(page: Page) -> Finding | None:
     target = _canonical(page)
     if not target or target.version.verdict is not Verdict.REDIRECT:
         return None
-    if target.version.ends is Verdict.BROKEN:
+    if target.version.ends is Verdict.BROKEN or page.audit.is_soft_404(target):
         return None
     detail = f"{target.text} redirects to {page.audit.end(target).text}"
     return Finding(page.id, detail, depends_on=target.id)

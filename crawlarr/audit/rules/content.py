@@ -79,7 +79,7 @@ def description_duplicate(audit: Audit) -> Iterator[Finding]:
 
 def _sharing(audit: Audit, shared: Fact[str]) -> Iterator[Finding]:
     for value, members in audit.db.execute(
-        f"SELECT {fact(shared)} AS value, json_group_array(url) FROM state"
+        f"SELECT {fact(shared)} AS value, json_group_array(url) FROM state s"
         f" WHERE value NOT NULL AND {IS_CONTENT} GROUP BY value HAVING count(*) > 1"
     ):
         for url_id in _without_translations(audit, json.loads(members)):

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from crawlarr.audit.fragments import dangling_links
-from crawlarr.audit.not_found import pages_like
 from crawlarr.audit.rule import Subject, rule
-from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, Audit, Url
+from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, IS_SOFT_404, Audit, Url
 from crawlarr.extract import facts
 from crawlarr.history import kinds
 from crawlarr.model.enums import Problem, Reason, Severity, Verdict
@@ -77,13 +76,12 @@ def soft_404(audit: Audit) -> Iterator[Finding]:
 
     Correct the link, and have the server answer 404 for what it does not have.
     """
-    for origin, missing in audit.seen.not_found.items():
-        if missing is None:
-            earlier = audit.earlier("soft-404")
-            yield from (e for e in earlier if audit.urls.text(e.url_id).startswith(f"{origin}/"))
-            continue
-        for url in pages_like(audit, origin, missing):
-            yield _link(url, f"{url.version.status}, with the site's not-found page")
+    redirects = audit.where(f"{IS_SOFT_404} AND target")
+    passed = {url.version.target for url in redirects}
+    for url in audit.where(IS_SOFT_404):
+        if url.version.inlinks or url.version.in_sitemap or url.id not in passed:
+            detail = f"{audit.outcome(url)}, with the site's not-found page"
+            yield _link(url, detail)._replace(depends_on=audit.end(url).id)
 
 
 @rule("broken-fragment", Severity.WARNING, "Link to a missing anchor", Subject.LINKS)

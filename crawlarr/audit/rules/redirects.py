@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from crawlarr.audit.duplicates import content_signatures, new_addresses
 from crawlarr.audit.rule import Subject, rule
-from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, Audit
+from crawlarr.audit.site import IS_LINKED, IS_WORKING_REDIRECT, Audit
+from crawlarr.extract.signature import Signature
 from crawlarr.history import kinds
+from crawlarr.history.comparison import Comparison
 from crawlarr.model.enums import Severity, Verdict
-from crawlarr.model.records import Finding
+from crawlarr.model.records import Finding, UrlId
 from crawlarr.web import urls
 
 _PERMANENT = (301, 308)
-_REDIRECTS = f"{IS_CRAWLED} AND verdict = '{Verdict.REDIRECT}' AND ends IS NOT '{Verdict.BROKEN}'"
 # Other names of a start page: its index file, `/home`, or a language's folder.
 _START_PAGE = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?/?(?:(?:index|default|home(?:page)?|start|main)(?:\.\w+)?/?)?",
@@ -26,7 +27,7 @@ def redirect_chain(audit: Audit) -> Iterator[Finding]:
 
     Redirect straight to the last address, and link to that.
     """
-    for url in audit.where(f"{_REDIRECTS} AND ({IS_LINKED} OR in_sitemap)"):
+    for url in audit.where(f"{IS_WORKING_REDIRECT} AND ({IS_LINKED} OR in_sitemap)"):
         steps = audit.chain(url)
         if len(steps) > 2:
             detail = " → ".join(step.text for step in steps[1:])
@@ -39,7 +40,7 @@ def link_to_redirect(audit: Audit) -> Iterator[Finding]:
 
     Link to where it ends.
     """
-    for url in audit.where(f"{_REDIRECTS} AND {IS_LINKED} AND status IN {_PERMANENT}"):
+    for url in audit.where(f"{IS_WORKING_REDIRECT} AND {IS_LINKED} AND status IN {_PERMANENT}"):
         yield Finding(url.id, audit.end(url).text, pages=url.version.inlinks)
 
 
@@ -90,4 +91,12 @@ def redirect_missing(audit: Audit) -> Iterator[Finding]:
         if (old := changes.old_version(url.id)).live and old.content
     }
     for url_id, new in new_addresses(gone, content_signatures(audit.db) if gone else ()).items():
-        yield Finding(url_id, audit.urls.text(new), depends_on=new, is_watched=True)
+        if not _is_sibling(audit, changes, new, gone[url_id]):
+            yield Finding(url_id, audit.urls.text(new), depends_on=new, is_watched=True)
+
+
+def _is_sibling(audit: Audit, changes: Comparison, url_id: UrlId, gone: Signature) -> bool:
+    """It merely resembles the page that is gone, and did so before."""
+    versions = (changes.old_version(url_id), changes.new_version(url_id))
+    before, now = (v.content and audit.contents.signature(v.content).exact for v in versions)
+    return before == now != gone.exact

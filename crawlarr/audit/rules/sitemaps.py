@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
-from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, Audit
+from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, IS_WORKING_REDIRECT, Audit
 from crawlarr.extract import facts
 from crawlarr.history import kinds
 from crawlarr.model.enums import Reason, Severity, Verdict
@@ -83,9 +83,7 @@ def sitemap_redirects(audit: Audit) -> Iterator[Finding]:
 
     List the URL where the redirect ends.
     """
-    moved = audit.where(
-        f"{_ENTRY} AND verdict = '{Verdict.REDIRECT}' AND ends IS NOT '{Verdict.BROKEN}'"
-    )
+    moved = audit.where(f"in_sitemap AND {IS_WORKING_REDIRECT}")
     return _with_files(audit, (Finding(url.id, audit.end(url).text) for url in moved))
 
 
@@ -154,7 +152,7 @@ def not_in_sitemap(audit: Audit) -> Iterator[Finding]:
     if any(file.is_expected for _, file in audit.sitemaps()):
         yield from audit.earlier("not-in-sitemap")  # it may be in the file that was not read
     elif next(audit.where(f"{_ENTRY} AND listed"), None):
-        sql = f"SELECT url FROM state WHERE NOT in_sitemap AND {IS_CONTENT}"
+        sql = f"SELECT url FROM state s WHERE NOT in_sitemap AND {IS_CONTENT}"
         yield from map(Finding, audit.db.column(sql))
 
 
@@ -170,20 +168,24 @@ def lastmod_wrong(audit: Audit) -> Iterator[Finding]:
             if moment == NO_DATE:
                 yield Finding(url_id, "It is no W3C date", found_on=file_id)
             elif moment > audit.run.started_at + 2 * _DAY:
-                yield Finding(url_id, f"{iso(moment)} lies in the future", found_on=file_id)
+                yield Finding(url_id, "It lies in the future", found_on=file_id)
             elif stale.get(url_id) == moment:
                 yield Finding(
                     url_id,
                     f"{iso(moment)} stayed the same when the page was edited",
                     found_on=file_id,
+                    depends_on=url_id,
                 )
 
 
 def _stale_lastmods(audit: Audit) -> dict[UrlId, int]:
-    """The last run's lastmods of the pages that were edited since, or were found stale before."""
+    """The last run's lastmods of the pages that were edited since, or were found stale before.
+
+    Only such a finding depends on its page.
+    """
     if not audit.changes:
         return {}
-    known = {each.url_id for each in audit.earlier("lastmod-wrong")}
+    known = {each.url_id for each in audit.earlier("lastmod-wrong") if each.depends_on}
     edited, last_run = audit.changed(kinds.edited), audit.changes.before.started_at
     return {
         url_id: moment
