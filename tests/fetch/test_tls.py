@@ -1,13 +1,10 @@
 """Client certificates, missing intermediates, and the cause that a failed handshake names."""
 
-import socket
 import ssl
-import threading
 import warnings
-from contextlib import suppress
 
 import pytest
-from loopback import Reply, page, redirect, status
+from loopback import Reply, page, redirect, status, tunnel_to
 from pki import HAS_DHE, SMALL_GROUP, Certificate
 from project import ANYWHERE
 from wire import fetch
@@ -22,25 +19,6 @@ def root(project, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(project.folder / "root.pem"))
     project.configure(retries=0)
     return made
-
-
-def tunnel_to(server):
-    """A route for CONNECT, which leads to that server whatever host is asked for."""
-
-    def copy(source, target):
-        with suppress(OSError):
-            while data := source.recv(65536):
-                target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def handle(client, *_):
-        client.recv(65536)
-        with socket.create_connection(server.server_address) as inner:
-            client.sendall(b"HTTP/1.0 200 Connected\r\nno colon\r\n\r\n")
-            threading.Thread(target=copy, args=(inner, client), daemon=True).start()
-            copy(client, inner)
-
-    return handle
 
 
 def test_each_failure_names_its_cause(project, site, serve, root):

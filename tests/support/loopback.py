@@ -1,10 +1,12 @@
 """A scriptable site on loopback. It is also a proxy for made-up hosts, and never connects out."""
 
 import html
+import socket
 import socketserver
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 NO_SUCH_PAGE = "/crawlarr-no-such-page-"
@@ -62,6 +64,25 @@ def index(*locations):
 
 def robots(text):
     return Reply(text, type="text/plain")
+
+
+def tunnel_to(server):
+    """A route for CONNECT, which leads to that server whatever host is asked for."""
+
+    def copy(source, target):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    def handle(client, *_):
+        client.recv(65536)
+        with socket.create_connection(server.server_address) as inner:
+            client.sendall(b"HTTP/1.0 200 Connected\r\nno colon\r\n\r\n")
+            threading.Thread(target=copy, args=(inner, client), daemon=True).start()
+            copy(client, inner)
+
+    return handle
 
 
 class Site(socketserver.ThreadingTCPServer):

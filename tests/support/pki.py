@@ -20,7 +20,9 @@ class Certificate:
     """A server's if it has a host, and else an authority's. Like most home-made ones, it has none
     of the extensions that strict verification asks for."""
 
-    def __init__(self, name, issuer=None, host=None, issuer_at=None, rsa_bits=None, days=30):
+    def __init__(
+        self, name, issuer=None, host=None, issuer_at=None, rsa_bits=None, days=30, age=30
+    ):
         self.key = (
             rsa.generate_private_key(65537, rsa_bits)
             if rsa_bits
@@ -33,7 +35,7 @@ class Certificate:
             self.name,
             self.key.public_key(),
             x509.random_serial_number(),
-            now - timedelta(days=30),
+            now - timedelta(days=age),
             now + timedelta(days=days),
         ).add_extension(x509.BasicConstraints(not host, None), critical=False)
         if host:
