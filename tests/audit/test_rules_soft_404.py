@@ -108,3 +108,13 @@ def test_a_finding_stays_while_the_probe_fails(project):
     assert {url: row["State"] for url, row in project.findings("soft-404").items()} == {
         "/typo": "open"
     }
+
+
+def test_pages_are_no_duplicates_once_the_probe_shows_what_they_are(project):
+    project.run(REAL | dict.fromkeys(BOTH, MISSING))
+    assert project.findings("content-duplicate").keys() == BOTH
+    project.run({"/*": MISSING})
+    assert (project.findings("soft-404").keys(), project.findings("content-duplicate")) == (
+        BOTH,
+        {},
+    )
