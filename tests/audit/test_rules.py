@@ -393,3 +393,7 @@ def test_a_blocked_start_page_is_one_finding(project):
     project.run(routes, sitemap=True)
     found = {url: row["Detail"] for url, row in project.findings("blocked-for-search").items()}
     assert found == {"/": "robots.txt forbids it to Bingbot"}
+
+
+def test_the_command_gives_a_rules_source(project):
+    assert RULES["alt-missing"].source.url in project.command("rules", "alt-missing")

@@ -60,6 +60,8 @@ def rule_lines(rules: Iterable[Rule], sites: Sequence[Site]) -> Iterator[str]:
         yield printable(f"{rule.id} ({'; '.join(said)}): {rule.title}")
         yield from _wrapped(f"Why: {rule.why}")
         yield from _wrapped(f"Mend: {rule.mend}")
+        if rule.source:
+            yield f"  Source: {rule.source.url}"
 
 
 def _wrapped(text: str) -> list[str]:
