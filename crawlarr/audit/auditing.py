@@ -51,6 +51,8 @@ def audit_run(
     memory = _Memory(audit, log, severities, baseline)
     memory.settle_earlier()
     memory.date_others()
+    if seen.file_of:
+        log.set_files(on_links, seen.file_of)
     log.save()
     Runs(db).note_audit(run.id, list(severities), _not_found_wordings(audit))
 

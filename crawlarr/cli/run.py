@@ -11,7 +11,10 @@ _WORST_FIRST = (2, 1, 75, 3)
 
 def run(
     url: Annotated[
-        str | None, typer.Argument(help="Crawl this, into output/<host>/.", metavar="[URL]")
+        str | None,
+        typer.Argument(
+            help="Crawl this site or built folder, into output/<host>/.", metavar="[URL]"
+        ),
     ] = None,
     config: options.ConfigFile = None,
     output_dir: options.OutputDir = None,
@@ -40,6 +43,9 @@ def run(
     sitemap: Annotated[
         bool, typer.Option("--sitemap", help="Also read the site's sitemaps.")
     ] = False,
+    folder: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A built site that answers for baseUrl.")
+    ] = None,
     settings: options.Settings = None,
     debug: options.Debug = False,
     log_format: options.LogFormat = None,
@@ -57,7 +63,7 @@ def run(
     sources = options.sources(
         config, settings, url, output_dir=output_dir, match_type=match_type, max_pages=max_pages,
         max_hops=max_hops, depth_limit=depth_limit, delay=delay, concurrency=concurrency,
-        sitemap=sitemap, debug=debug, log_format=log_format,
+        sitemap=sitemap, folder=folder, debug=debug, log_format=log_format,
     )  # fmt: skip
     with options.logged(sources) as loaded:
         sites, backend = loaded.pick(site), backend_for(loaded.process)

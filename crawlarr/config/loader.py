@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from crawlarr import limits
 from crawlarr.config import extras, receivers, values
 from crawlarr.config.base import Model, Trait
+from crawlarr.config.built_folder import LOCAL_SITE, BuiltFolder
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.groups import Auth
 from crawlarr.config.models import Process, Site
@@ -116,10 +117,16 @@ class _Loader:
         shared = self._file_layer(data, (), [*_SETTINGS, "sites"])
         listed = shared.pop("sites", _Given(None, ())).value
         overrides = self._environment_layer() | self._flag_layer()
-        if self._sources.url:
+        url = self._sources.url
+        if url and _is_folder_argument(url):
+            overrides["folder"], url = _Given(url, "the folder argument"), None
+        is_argument = self._sources.url or not self._document
+        if is_argument and not url and "folder" in overrides:
+            url = _with_base_of_folder(shared | overrides)["baseUrl"].value
+        if url:
             if listed:
                 self._fault(("sites",), "a URL argument cannot be combined with it; use --site")
-            layers = [self._for_url_argument(shared, overrides, self._sources.url)]
+            layers = [self._for_url_argument(shared, overrides, url)]
         elif listed is not None:
             layers = [shared | entry | overrides for entry in self._site_layers(listed)]
         elif self._document or "baseUrl" in overrides:
@@ -271,7 +278,7 @@ class _Loader:
     def _site(self, layer: _Layer, shared: _Layer, process: Process | None) -> Site | None:
         if "outputDir" not in layer or layer["outputDir"].value is None:
             layer = layer | {"outputDir": _Given(self._beside_file("output"), ("outputDir",))}
-        if (site := self._build(Site, layer)) is None:
+        if (site := self._build(Site, _with_base_of_folder(layer))) is None:
             return None
         if "name" in layer and "notify" in shared:
             site = self._with_shared_receivers(site, layer | {"notify": shared["notify"]})
@@ -333,6 +340,26 @@ class _Loader:
             entry = layer["name"].origin if "name" in layer else ()
             origin = (*entry[:2], key)
         self._fault(origin, message.removeprefix("Value error, "), within)
+
+
+def _is_folder_argument(argument: str) -> bool:
+    """`example.com` stays a host's name, even beside a folder that is called so."""
+    if re.match(r"\.\.?(?:/|$)|~|/(?!/)", argument):
+        return True
+    first = argument.partition("/")[0]
+    return bool(re.fullmatch(r"[^.:]+", first)) and first != "localhost" and Path(argument).is_dir()
+
+
+def _with_base_of_folder(layer: _Layer) -> _Layer:
+    """A built folder needs no baseUrl, since it says which site it is for."""
+    folder, base = layer.get("folder"), layer.get("baseUrl")
+    if not folder or (base and base.value):
+        return layer
+    try:
+        found = BuiltFolder(values.folder(folder.value)).built_for()
+    except ValueError:  # that is reported with its key
+        found = LOCAL_SITE
+    return layer | {"baseUrl": _Given(found, folder.origin)}
 
 
 def _is_unset(value: Any) -> bool:

@@ -30,6 +30,7 @@ from crawlarr.config.base import (
     schema_only,
     schema_or_text,
 )
+from crawlarr.config.built_folder import BuiltFolder
 from crawlarr.config.groups import FAIL_ON, Auth, Mute, Notify
 from crawlarr.extract.dom import ReadOptions
 from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
@@ -98,6 +99,13 @@ class Site(Model):
         False,
         description="Also find pages in the site's sitemaps: true, robots (only those that "
         "robots.txt names), or paths or URLs. sitemap.csv is written either way.",
+    )
+    folder: Annotated[
+        Path | None, Read(values.optional(values.folder)), schema_or_text(), Trait.PATH, Trait.SCOPE
+    ] = Field(
+        None,
+        description="A built site. It answers for baseUrl, as a static host would.",
+        examples=["public"],
     )
     max_pages: Annotated[PositiveCount, Trait.SCOPE] = Field(
         100_000, description="Most URLs in links.txt. Those nearest to baseUrl are kept."
@@ -385,6 +393,10 @@ class Site(Model):
     @property
     def filters(self) -> Filters:
         return Filters(self.include, self.exclude, self.default_excludes)
+
+    @property
+    def built_folder(self) -> BuiltFolder | None:
+        return BuiltFolder(self.folder, self.base_url) if self.folder else None
 
     @property
     def cleaner(self) -> urls.Cleaner:

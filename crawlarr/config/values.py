@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import re
 import ssl
 from collections.abc import Callable, Iterable
@@ -263,6 +264,14 @@ def readable_file(value: Any) -> Path:
     except OSError as error:
         raise ValueError(f"cannot read {value}: {error.strerror}") from None
     return path(value)
+
+
+def folder(value: Any) -> Path:
+    try:
+        os.scandir(path(value)).close()
+    except OSError as error:
+        raise ValueError(f"cannot read the folder {value}: {error.strerror}") from None
+    return path(value).absolute()
 
 
 def baseline(value: Any) -> Path:

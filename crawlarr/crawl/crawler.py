@@ -12,6 +12,7 @@ from crawlarr.crawl.probes import Probes
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
+from crawlarr.crawl.unlinked_files import unlinked_pages
 from crawlarr.crawl.walk import OutdatedWalkError, Walk
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.session import Session
@@ -75,6 +76,10 @@ class Crawler:
             self._store.frontier.cut_off_unanswered()
         self._gate_finder.warn(self._warnings)
         session.client.warn_of_hosts(self._warnings)
+        seen = self._probes.observations()
+        if folder := self._site.built_folder:
+            seen.unlinked_pages = list(unlinked_pages(self._site, folder, self._store))
+            seen.file_of = folder.shown_file
         return CrawlResult(
             requests=session.client.requests,
             not_modified=session.downloader.not_modified,
@@ -86,7 +91,7 @@ class Crawler:
                 for origin, rules in session.origins.rules().items()
                 if self._scope.has_pages_at(urls.split(f"{origin}/"))
             },
-            observations=self._probes.observations(),
+            observations=seen,
         )
 
     async def _walk_site(self) -> str:

@@ -209,6 +209,9 @@ class Client:
     async def _take_turn(self, url: str, host: _Host) -> Response | None:
         """None with a connection in hand; else what stands in for the answer."""
         parts = urls.split(url)
+        if self._transport.is_local(parts):
+            await self._connections.acquire()
+            return None
         async with host.line:
             while not host.health.given_up:
                 await self._connections.acquire()

@@ -69,6 +69,9 @@ class HttpTransport:
         for session in self._sessions.values():
             await session.close()
 
+    def is_local(self, url: Parts) -> bool:
+        return False
+
     def certificates(self) -> dict[str, Certificate]:
         return self._network.tls.certificates()
 
@@ -169,8 +172,7 @@ async def _read(stream: aiohttp.StreamReader, request: Request, response: Respon
             finally:
                 head = Decoded(response.body, response.codings, media.SNIFF_BYTES, unzip=False)
                 response.media_type = media.sniff(b"".join(head), response.media_type)
-        is_wanted_css = request.want is Want.HTML_OR_CSS and response.media_type == media.CSS
-        if response.media_type not in media.HTML_TYPES and not is_wanted_css:
+        if not request.want.includes(response.media_type):
             return
     await _read_past(stream, response, request.limit)
     response.too_large = response.size > request.limit

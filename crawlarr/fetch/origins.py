@@ -148,6 +148,8 @@ class Origins:
         found = await self.read_robots(origin, retries)
         if self._external_delay(parts, found) > limits.EXTERNAL_CRAWL_DELAY_SECONDS:
             return found  # nothing more is asked of it
+        if self._transport.is_local(parts):
+            return found
         delay = found.robots.crawl_delay
         self._client.slow_to(parts.host, delay)
         if delay > _LONG_CRAWL_DELAY and self._scope.has_pages_at(parts):

@@ -6,6 +6,7 @@ from crawlarr.config.models import Site
 from crawlarr.extract.pool import ParserPool
 from crawlarr.fetch.client import Client
 from crawlarr.fetch.downloader import Downloader
+from crawlarr.fetch.folder import FolderTransport
 from crawlarr.fetch.http import HttpTransport
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
@@ -32,6 +33,8 @@ class Session:
         fresh: bool,
     ) -> None:
         self.transport: Transport = HttpTransport(site, scope)
+        if folder := site.built_folder:
+            self.transport = FolderTransport(folder, site.base_url, self.transport, warnings)
         self.client = client = Client(site, scope, self.transport, paces)
         self.origins = origins = Origins(site, scope, client, self.transport, warnings)
         self.cleaner = site.cleaner

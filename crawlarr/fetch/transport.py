@@ -11,6 +11,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from crawlarr.fetch.cookies import Cookie
 from crawlarr.model.enums import Problem
 from crawlarr.model.observations import Certificate
+from crawlarr.web import media
 from crawlarr.web.dates import http_time
 from crawlarr.web.urls import Parts
 
@@ -27,6 +28,13 @@ class Want(Enum):
     HTML = auto()
     HTML_OR_CSS = auto()
     ANY_BODY = auto()
+
+    def includes(self, media_type: str) -> bool:
+        if self in (Want.NO_BODY, Want.ANY_BODY):
+            return self is Want.ANY_BODY
+        return media_type in media.HTML_TYPES or (
+            self is Want.HTML_OR_CSS and media_type == media.CSS
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +128,9 @@ class Transport(Protocol):
 
     async def fetch(self, request: Request) -> Response:
         """What goes wrong is the response's `problem`. Only OutOfFilesError is raised."""
+
+    def is_local(self, url: Parts) -> bool:
+        """Whether it is answered without a server, and so needs no pace."""
 
     def certificates(self) -> dict[str, Certificate]:
         """Of each https origin that it has connected to."""

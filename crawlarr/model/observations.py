@@ -1,5 +1,6 @@
 """What a crawl learns of a site as a whole, for the audit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,9 +26,11 @@ class NotFoundPage(NamedTuple):
 
 @dataclass
 class Observations:
-    """Each by origin. None means that the origin gave no usable answer."""
+    """The dictionaries are by origin. None means that the origin gave no usable answer."""
 
     is_public: bool = False
     certificates: dict[str, Certificate] = field(default_factory=dict)
     not_found: dict[str, NotFoundPage | None] = field(default_factory=dict)
     serves_plain_http: dict[str, bool | None] = field(default_factory=dict)
+    unlinked_pages: list[str] = field(default_factory=list)  # of a built folder
+    file_of: Callable[[str], str] | None = None  # a URL's file in that folder

@@ -17,7 +17,9 @@ _RANK = " ".join(f"WHEN '{each}' THEN {rank}" for rank, each in enumerate(Severi
 _STATE_RANK = " ".join(f"WHEN '{each}' THEN {rank}" for rank, each in enumerate(FindingState))
 _VIEW = f"""
 DROP VIEW IF EXISTS temp.run_findings;
-CREATE TEMP VIEW run_findings AS SELECT rule, severity, detail, pages, first_seen AS since,
+CREATE TEMP VIEW run_findings AS SELECT rule, severity, pages, first_seen AS since, file,
+    CASE WHEN file = '' THEN detail WHEN detail = '' THEN 'In ' || file
+    ELSE detail || ' (in ' || file || ')' END AS detail,
     CASE severity {_RANK} END AS rank, f.url AS url_id, depends_on,
     {url_of("f.url")} || CASE WHEN fragment != '' THEN '#' || fragment ELSE '' END AS url,
     coalesce({url_of("found_on")}, '') AS found_on,
@@ -40,6 +42,7 @@ class FindingRow(NamedTuple):
     found_on: str
     pages: int
     since: int
+    file: str  # in a built folder; `detail` names it too
 
     def as_fault(self) -> Fault:
         return Fault(

@@ -134,7 +134,7 @@ def broken_csv(snapshot: Snapshot) -> Iterator[str]:
 
 def findings_csv(rows: Iterable[FindingRow]) -> Iterator[str]:
     header = ("Rule", "Severity", "State", "URL", "Detail", "Found On", "Pages", "Since")
-    return csv_text(header, ((*row[:-1], _time(row.since)) for row in rows))
+    return csv_text(header, ((*row[: header.index("Since")], _time(row.since)) for row in rows))
 
 
 def links_csv(rows: Iterable[LinkRow]) -> Iterator[str]:

@@ -1,22 +1,24 @@
 """Findings over the runs. Recording a run's findings alters nothing that earlier runs read."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from crawlarr.model.enums import Severity
 from crawlarr.model.records import Finding, RunId, UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.schema import FOREVER
+from crawlarr.store.state import url_of
 
 _KEY = "rule, url, fragment"
 _FINDING = "url, detail, fragment, found_on, pages, depends_on, is_watched"
-_COMPARED = "severity, detail, found_on, pages, depends_on, is_watched"
+_COMPARED = "severity, detail, found_on, pages, depends_on, is_watched, file"
 _TABLE = f"""
 DROP TABLE IF EXISTS temp.found;
 CREATE TEMP TABLE found (
     rule TEXT, url INTEGER, fragment TEXT, severity TEXT, detail TEXT, found_on INTEGER,
     pages INTEGER, depends_on INTEGER, is_watched INTEGER, first_seen INTEGER,
-    is_new INTEGER DEFAULT 0, PRIMARY KEY ({_KEY})
+    file TEXT DEFAULT '', is_new INTEGER DEFAULT 0, PRIMARY KEY ({_KEY})
 ) WITHOUT ROWID
 """
 _SAME_KEY = "f.rule = n.rule AND f.url = n.url AND f.fragment = n.fragment"
@@ -74,6 +76,16 @@ class FindingLog:
         self._db.executemany(
             "UPDATE found SET found_on = ? WHERE rule = ? AND url = ? AND found_on IS NULL",
             ((page, rule, url_id) for rule in rules for url_id, page in pages.items()),
+        )
+
+    def set_files(self, on_links: Iterable[str], file_of: Callable[[str], str]) -> None:
+        """The file to mend: the one with the link, or else the URL's own, or else its sitemap."""
+        self._db.connection.create_function("file_of", 1, lambda url: url and file_of(url))
+        own, source = (f"nullif(file_of({url_of(column)}), '')" for column in ("n.url", "found_on"))
+        self._db.execute(
+            "UPDATE found AS n SET file = coalesce(CASE WHEN rule IN"
+            f" (SELECT value FROM json_each(?)) THEN {source} END, {own}, {source}, '')",
+            (json.dumps(list(on_links)),),
         )
 
     def not_found_again(self) -> Iterator[Stored]:

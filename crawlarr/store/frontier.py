@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from crawlarr.model.enums import LIMITS, TROUBLE, Problem, Reason, Verdict
+from crawlarr.model.enums import LIMITS, NOT_MET, TROUBLE, Problem, Reason, Verdict
 from crawlarr.model.records import Answer, ContentId, Place, TextId, UrlId, Version
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
@@ -283,6 +283,13 @@ class Frontier:
             " WHERE f.reason IS NULL AND f.follow AND hops > 0 AND a.content"
         )
         return sorted(rows)
+
+    def met_urls(self) -> Iterator[str]:
+        """All that something leads to, whether or not it was admitted."""
+        return self._db.column(
+            "SELECT u.url FROM frontier JOIN urls u ON u.id = url_id"
+            f" WHERE reason IS NULL OR reason NOT IN {one_of(NOT_MET)}"
+        )
 
     def count_met(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM frontier f WHERE {_MET}"))

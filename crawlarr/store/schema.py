@@ -222,6 +222,7 @@ CREATE TABLE findings (
     pages INTEGER NOT NULL,
     depends_on INTEGER,
     is_watched INTEGER NOT NULL,
+    file TEXT NOT NULL,  -- in a built folder
     first_seen INTEGER NOT NULL,
     is_new INTEGER NOT NULL,  -- in the run `since`
     is_fixed INTEGER NOT NULL DEFAULT 0,  -- in the run `until`

@@ -1,0 +1,133 @@
+"""A folder of built pages: which file answers which URL, and which site it was built for."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from crawlarr import limits
+from crawlarr.extract import facts
+from crawlarr.extract.dom import Document, ReadOptions
+from crawlarr.extract.page import read_page
+from crawlarr.web import urls
+from crawlarr.web.codings import Decoded
+from crawlarr.web.scope import base_folder
+from crawlarr.web.sitemaps import SitemapReader
+
+LOCAL_SITE = "http://localhost/"
+_INDEX_FILES = ("index.html", "index.htm")
+_HTML_SUFFIXES = (".html", ".htm")
+_SITEMAPS = ("sitemap.xml", "sitemap-index.xml", "sitemap_index.xml", "sitemap.xml.gz")
+_SAMPLE = 100
+_PLAIN_IN_PATH = "/!$&'()*+,;=:@[]"
+
+
+class Located(NamedTuple):
+    """What a static host has for a URL. With none of these, it answers 404."""
+
+    file: Path | None = None
+    needs_slash: bool = False
+    leads_outside: bool = False  # a symbolic link does
+
+
+class BuiltFolder:
+    """It stands for `base_url` and what lies below."""
+
+    def __init__(self, path: Path, base_url: str = LOCAL_SITE) -> None:
+        self._path, self._root = path, Path(os.path.realpath(path))
+        base = urls.split(base_url)
+        self._origin, self._prefix = base.origin, base_folder(base.path)
+
+    def locate(self, url: str) -> Located:
+        parts = urls.split(url)
+        path, prefix = unquote_to_bytes(parts.path), unquote_to_bytes(self._prefix)
+        if parts.origin != self._origin or not (path + b"/").startswith(prefix):
+            return Located()
+        if len(path) < len(prefix):
+            return Located(needs_slash=True)
+        return self._locate(os.fsdecode(path[len(prefix) :]))
+
+    def _locate(self, name: str) -> Located:
+        if not name or name.endswith("/"):
+            return self._first_file([name + index for index in _INDEX_FILES])
+        if any(found := self._first_file([name])):
+            return found
+        if (index := self._locate(name + "/")).file:
+            return Located(needs_slash=True)
+        return index if index.leads_outside else self._first_file([name + ".html"])
+
+    def _first_file(self, names: list[str]) -> Located:
+        for name in names:
+            with suppress(OSError, ValueError):  # too long, or with a NUL
+                path = Path(os.path.realpath(f"{self._root}/{name}"))
+                if not path.is_relative_to(self._root):
+                    return Located(leads_outside=".." not in name.split("/"))
+                if path.is_file():
+                    return Located(self._root / name.lstrip("/"))
+        return Located()
+
+    def shown_file(self, url: str) -> str:
+        """The file's path as its user would write it; empty if there is none."""
+        file = self.locate(url).file
+        if not file:
+            return ""
+        shown = self._path.absolute() / file.relative_to(self._root)
+        with suppress(ValueError):
+            shown = shown.relative_to(Path.cwd())
+        return os.fsencode(shown).decode(errors="replace")
+
+    def html_files(self, leave_out: Path) -> Iterator[tuple[Path, str]]:
+        """Each with its usual URL. Hidden files and folders are no part of a site."""
+        for folder, folders, names in os.walk(self._root):
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not name.startswith(".") and Path(folder, name) != leave_out.resolve()
+            )
+            for name in sorted(names):
+                if name.lower().endswith(_HTML_SUFFIXES) and not name.startswith("."):
+                    path = Path(folder, name)
+                    within = os.fsencode(path.relative_to(self._root))
+                    within = within.removesuffix(name.encode()) if name in _INDEX_FILES else within
+                    url = self._origin + self._prefix + quote_from_bytes(within, _PLAIN_IN_PATH)
+                    if self.locate(url).file == path:
+                        yield path, url
+
+    def built_for(self) -> str:
+        """The base URL under which the most of the URLs that it names are files of it."""
+        for named in (self._in_sitemap, self._canonical):
+            votes = Counter[str]()
+            with suppress(OSError):
+                for url in filter(urls.is_web_url, named()):
+                    votes.update(self._possible_bases(urls.split(urls.resolve(url, "") or url)))
+            if votes:
+                return min(votes, key=lambda base: (-votes[base], len(base), base))
+        return LOCAL_SITE
+
+    def _possible_bases(self, url: urls.Parts) -> list[str]:
+        cuts = [at + 1 for at, character in enumerate(url.path) if character == "/"]
+        cuts += [] if url.path.endswith("/") or "." in url.path[cuts[-1] :] else [len(url.path)]
+        found = [
+            at for at in cuts if any(self._locate(os.fsdecode(unquote_to_bytes(url.path[at:]))))
+        ]
+        return [url.origin + url.path[:at].rstrip("/") + "/" for at in found or [1]]
+
+    def _in_sitemap(self) -> Iterator[str]:
+        if file := self._first_file(list(_SITEMAPS)).file:
+            reader = SitemapReader(Decoded([_start_of(file)], "", limits.SITEMAP_BYTES))
+            yield from (e.reference for e in islice(reader, _SAMPLE) if not e.is_translation)
+
+    def _canonical(self) -> Iterator[str]:
+        if file := self._locate("").file:
+            page = read_page(Document(LOCAL_SITE, [_start_of(file)]), ReadOptions())
+            if not (canonical := page.facts[facts.canonical]).startswith(LOCAL_SITE):
+                yield canonical
+
+
+def _start_of(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(limits.MB)
