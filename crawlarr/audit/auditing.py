@@ -155,7 +155,7 @@ class _Memory:
         texts = [edit.as_now(self._audit.urls.text(url_id)) for url_id in involved]
         return not new.verdict and (
             edit.changes_every_route
-            or bool(edit.keys & {"sitemap", "assets"})
+            or bool(edit.keys & {"sitemap", "assets", "start_urls"})
             or not all(map(edit.new.admits, texts))
         )
 

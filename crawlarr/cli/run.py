@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -46,6 +47,12 @@ def run(
     folder: Annotated[
         str | None, typer.Option(metavar="DIR", help="A built site that answers for baseUrl.")
     ] = None,
+    start_urls: Annotated[
+        str | None,
+        typer.Option(
+            "--urls", metavar="FILE", help="Check this list too; without URL or -c, it alone."
+        ),
+    ] = None,
     settings: options.Settings = None,
     debug: options.Debug = False,
     log_format: options.LogFormat = None,
@@ -63,8 +70,11 @@ def run(
     sources = options.sources(
         config, settings, url, output_dir=output_dir, match_type=match_type, max_pages=max_pages,
         max_hops=max_hops, depth_limit=depth_limit, delay=delay, concurrency=concurrency,
-        sitemap=sitemap, folder=folder, debug=debug, log_format=log_format,
+        sitemap=sitemap, folder=folder, start_urls=start_urls, debug=debug, log_format=log_format,
     )  # fmt: skip
+    sources = replace(
+        sources, is_list_alone=bool(start_urls and not (url or config or site or folder))
+    )
     with options.logged(sources) as loaded:
         sites, backend = loaded.pick(site), backend_for(loaded.process)
         backend.check_flags(sources)

@@ -20,6 +20,7 @@ from crawlarr.config.built_folder import LOCAL_SITE, BuiltFolder
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.groups import Auth
 from crawlarr.config.models import Process, Site
+from crawlarr.config.url_list import read_url_list
 from crawlarr.errors import UsageError
 from crawlarr.web import urls
 
@@ -41,6 +42,7 @@ class Sources:
     flags: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
     is_worker: bool = False
+    is_list_alone: bool = False  # `--urls`, and nothing that names a site
     is_strict: bool = False  # refuse what a run only warns of, since release 1.0.0 took it
 
     def find_file(self) -> Path | None:
@@ -123,7 +125,9 @@ class _Loader:
         is_argument = self._sources.url or not self._document
         if is_argument and not url and "folder" in overrides:
             url = _with_base_of_folder(shared | overrides)["baseUrl"].value
-        if url:
+        if self._sources.is_list_alone:
+            layers = [self._for_list_alone(shared, overrides)]
+        elif url:
             if listed:
                 self._fault(("sites",), "a URL argument cannot be combined with it; use --site")
             layers = [self._for_url_argument(shared, overrides, url)]
@@ -181,7 +185,8 @@ class _Loader:
         for key in [*Site.keys(Trait.PATH), *Process.keys(Trait.PATH)]:
             written = spelled.get(key)
             if isinstance(written, str) and written.strip().lower() not in ("", "none"):
-                spelled[key] = str(self._beside_file(os.path.expanduser(written.strip())))
+                beside = self._beside_file(os.path.expanduser(written.strip()))
+                spelled[key] = written if "://" in written else str(beside)
         for key in Site.keys(Trait.SELECTOR):
             for place in self._document.cut_by_hash((*location, key)) if self._document else ():
                 self._fault(place, _HASH_HINT)
@@ -244,6 +249,35 @@ class _Loader:
             file["outputDir"] = _Given(f"output/{folder}", "the URL argument")
         return file | overrides | {"baseUrl": _Given(url, "the URL argument")}
 
+    def _for_list_alone(self, file: _Layer, overrides: _Layer) -> _Layer:
+        """It shares the config's ways of connecting, but not its results, scope or messages."""
+        given = overrides["startUrls"]
+        try:
+            source = values.start_urls(given.value)
+            entries = read_url_list(source) if isinstance(source, Path) else source
+        except ValueError as error:
+            raise UsageError(f"--urls: {error}") from None
+        with_host = (each for each in entries if not re.match("/(?!/)", each))
+        full = [urls.split(urls.resolve("https://invalid/", e) or "").origin for e in with_host]
+        base = (file | overrides).get("baseUrl")
+        if not (full or base):
+            raise UsageError("--urls: the list has only paths, so give the site's URL too")
+        needs_base = base and len(full) < len(entries)
+        left_out = {*Site.keys(Trait.SCOPE), "notify", "heartbeatUrl", "stateDir", "maxShrink"}
+        layer = self._for_url_argument(
+            dict(file), {}, base.value if base and needs_base else full[0]
+        )
+        layer = {k: v for k, v in layer.items() if k not in left_out - {"baseUrl", "robots"}}
+        parent = file["outputDir"].value if "outputDir" in file else self._beside_file("output")
+        name = source.stem if isinstance(source, Path) else "list"
+        own = {
+            "outputDir": Path(parent or "output", f"urls-{name}"),
+            "onlyStartUrls": True,
+            "maxShrink": "100%",  # after a move, all of them rightly redirect
+            "maxPages": limits.SITEMAP_ENTRIES,
+        }
+        return layer | {key: _Given(value, "--urls") for key, value in own.items()} | overrides
+
     def _build(self, model: type[Built], layer: _Layer) -> Built | None:
         """None when it has a fault, which is then on the list."""
         keys = model.keys()
@@ -285,6 +319,8 @@ class _Loader:
         crawls_here = self._sources.is_worker or not (process and process.broker)
         self._need_extras(layer, extras.missing_for_site(site, crawls_here))
         self._check_client_certificate(site, layer)
+        if site.only_start_urls and not site.start_urls:
+            self._fault(layer["onlyStartUrls"].origin, "needs startUrls")
         self._check_proxies(site, layer)
         if 0 < site.delay < 0.001:
             self._warnings.append(

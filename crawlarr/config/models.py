@@ -1,5 +1,6 @@
 """Every setting, with its default and the description that `init` and `schema` show."""
 
+import hashlib
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -32,6 +33,8 @@ from crawlarr.config.base import (
 )
 from crawlarr.config.built_folder import BuiltFolder
 from crawlarr.config.groups import FAIL_ON, Auth, Mute, Notify
+from crawlarr.config.url_list import read_url_list
+from crawlarr.errors import UsageError
 from crawlarr.extract.dom import ReadOptions
 from crawlarr.extract.selectors import Selectors, compile_css, compile_field, compile_regex
 from crawlarr.history.muting import Muting
@@ -99,6 +102,21 @@ class Site(Model):
         False,
         description="Also find pages in the site's sitemaps: true, robots (only those that "
         "robots.txt names), or paths or URLs. sitemap.csv is written either way.",
+    )
+    start_urls: Annotated[
+        Path | tuple[str, ...],
+        Read(values.start_urls),
+        schema_or_text(TEXTS),
+        Trait.PATH,
+        Trait.SCOPE,
+    ] = Field(
+        (),
+        description="Further URLs to check, each to where its redirects end: a list, or a text or "
+        "CSV file.",
+        examples=["old-urls.csv"],
+    )
+    only_start_urls: Annotated[Flag, Trait.SCOPE] = Field(
+        False, description="Check startUrls alone, and follow no link."
     )
     folder: Annotated[
         Path | None, Read(values.optional(values.folder)), schema_or_text(), Trait.PATH, Trait.SCOPE
@@ -431,6 +449,16 @@ class Site(Model):
         }
         return {name: Severity(each) for name, each in chosen.items() if each != "off"}
 
+    def read_start_urls(self) -> list[str]:
+        """A file is read anew each time, so that the daemon sees an edit."""
+        try:
+            given = self.start_urls
+            entries = read_url_list(given) if isinstance(given, Path) else given
+        except ValueError as error:
+            raise UsageError(f"startUrls: {error}") from None
+        clean = self.cleaner.clean
+        return sorted({clean(urls.resolve(self.base_url, each) or each) for each in entries})
+
     def muting(self, moment: float) -> Muting:
         """The entries of `mute` that apply at that time."""
         today = self.timetable.day_of(moment) if self.mute else date.min
@@ -443,6 +471,9 @@ class Site(Model):
         """
         names = set(self.names(Trait.SCOPE))
         settings = self.model_dump(mode="json", include=names, exclude_defaults=True)
+        if self.start_urls:  # each run stores this, and the list may be long
+            listed = "\n".join(self.read_start_urls()).encode()
+            settings["start_urls"] = hashlib.sha256(listed).hexdigest()[:16]
         return {key: sorted(set(v)) if isinstance(v, list) else v for key, v in settings.items()}
 
 

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from crawlarr.audit.baseline import read_rows
+from crawlarr.config import url_list
 from crawlarr.extract import selectors
 from crawlarr.web import urls
 
@@ -272,6 +273,20 @@ def folder(value: Any) -> Path:
     except OSError as error:
         raise ValueError(f"cannot read the folder {value}: {error.strerror}") from None
     return path(value).absolute()
+
+
+def start_urls(value: Any) -> Path | tuple[str, ...]:
+    """A single text names a file, unless it is a full URL."""
+    if not isinstance(value, list | tuple):
+        if text(value).lower() in ("", "none"):
+            return ()
+        if "://" not in text(value):
+            url_list.read_url_list(path(value))
+            return path(value)
+    entries = {text(each): url_list.reference(text(each)) for each in listed(value)}
+    if refused := [written for written, entry in entries.items() if not entry]:
+        raise _refuse(refused[0], "a URL, or a path that starts with /")
+    return tuple(filter(None, entries.values()))
 
 
 def baseline(value: Any) -> Path:

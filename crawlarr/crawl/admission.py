@@ -110,7 +110,8 @@ class Admission:
         )
 
     def _is_followed(self, url_id: UrlId, parts: Parts) -> bool:
-        return self._routes.is_linked(url_id) and self._scope.contains(parts)
+        is_own = self._routes.is_linked(url_id) and self._scope.contains(parts)
+        return is_own and not self._site.only_start_urls
 
     def _is_asset(self, url_id: UrlId) -> bool:
         return not self._routes.is_linked(url_id)
@@ -122,7 +123,8 @@ class Admission:
             return Reason.INVALID
         if hops == 0:
             return self._start.admit(parts)
-        if not (self._routes.is_embedded(url_id) or self._scope.contains(parts)):
+        is_anywhere = site.only_start_urls or self._routes.is_embedded(url_id)
+        if not (is_anywhere or self._scope.contains(parts)):
             return Reason.SCOPE
         if self._transport.refuses_address(parts):
             return Reason.PRIVATE

@@ -12,6 +12,7 @@ from crawlarr.crawl.probes import Probes
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
+from crawlarr.crawl.start_urls import follow_to_their_ends
 from crawlarr.crawl.unlinked_files import unlinked_pages
 from crawlarr.crawl.walk import OutdatedWalkError, Walk
 from crawlarr.fetch.pacing import Paces
@@ -62,7 +63,8 @@ class Crawler:
         async with self._session as session:
             self._start.ask_again()
             landing = await self._walk_site()
-            await self._dispatcher.in_time(lambda: self._probes.ask(landing))
+            if not self._site.only_start_urls:
+                await self._dispatcher.in_time(lambda: self._probes.ask(landing))
             start, not_found = self._store.urls.id(landing), self._probes.not_found_wordings()
             for _ in range(_SECOND_LOOKS):
                 self._stage = Stage.SECOND_LOOK
@@ -71,7 +73,10 @@ class Crawler:
                 await self._walk_site()
             self._stage = Stage.CHANGES
             await ChangeCheck(self._store, session, self._dispatcher).run()
-            if self._site.check_external:
+            await follow_to_their_ends(self._store, session.downloader, self._dispatcher)
+            if self._site.only_start_urls:
+                self._start.check_list()
+            elif self._site.check_external:
                 await self._check_external_links()
             self._store.frontier.cut_off_unanswered()
         self._gate_finder.warn(self._warnings)
@@ -115,7 +120,8 @@ class Crawler:
         start = self._store.urls.id(landing)
         if self._walk.forget_early_refusals() or await self._open_gates(start):
             raise OutdatedWalkError
-        known.add_unmet_to_frontier()
+        if not self._site.only_start_urls:
+            known.add_unmet_to_frontier()
         get = self._session.downloader.get_if_allowed
         await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
         return landing

@@ -43,9 +43,14 @@ class Start:
 
     def landing(self, out_of_time: bool) -> str:
         """Where baseUrl ends. If that is no page of the site, the run fails and says why."""
+        if self._site.only_start_urls:
+            return self._site.base_url
         url_id, answer = self._chain()[-1]
         url = self._store.urls.text(url_id)
         if not urls.is_web_url(url) or not self._scope.contains(urls.split(url)):
+            if self._store.start_urls:  # the site has moved, and these are its old addresses
+                self._store.start_urls[:] = dict.fromkeys([*self._store.start_urls, self.url_id])
+                return self._site.base_url
             advice = "is out of scope. Set baseUrl to where the site is now, or widen matchType"
         elif answer is None:
             advice = self._why_not_asked(urls.split(url), out_of_time)
@@ -58,6 +63,15 @@ class Start:
             advice = f"failed: {answer.error or f'HTTP {answer.status}'}. {step}"
         subject = url if url_id == self.url_id else f"redirects to {url}, which"
         raise StartError(f"baseUrl {subject} {advice}.")
+
+    def check_list(self) -> None:
+        """A list that is checked alone has no start page, whose failure would end the run."""
+        answers = map(self._store.answers.get, self._store.start_urls)
+        if not any(each and each.status for each in answers):
+            first = urls.split(self._store.urls.text(self._store.start_urls[0]))
+            answer = self._store.answers.get(self._store.start_urls[0])
+            why = f"failed: {answer.error}" if answer else self._why_not_asked(first, False)
+            raise StartError(f"No URL of the list answered. {first.origin}{first.target} {why}.")
 
     def _chain(self) -> list[tuple[UrlId, Answer | None]]:
         """A login wall is a guess, so it is for the guard to weigh and never ends the run."""

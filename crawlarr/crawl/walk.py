@@ -62,12 +62,15 @@ class Walk:
     async def first_level(self) -> None:
         """Start anew, with baseUrl and its redirects."""
         self._begin()
-        self._propose(None, [self._start.url_id], by_sitemap=False)
+        if not self._site.only_start_urls:
+            self._propose(None, [self._start.url_id], by_sitemap=False)
         await self._finish_level()
 
     async def further_levels(self, sitemaps: list[str]) -> None:
-        """The entries of these sitemaps are at hop 1."""
+        """The entries of these sitemaps are at hop 1, and so are `startUrls`."""
         self._expand(sitemaps)
+        self._propose(None, self._store.start_urls, by_sitemap=True)
+        self._routes.note_entries(self._store.start_urls)
         while self._frontier.has_candidates():
             self.hops += 1
             await self._finish_level()

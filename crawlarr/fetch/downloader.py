@@ -141,6 +141,17 @@ class Downloader:
             return Answer(Verdict.BROKEN, response.status, response.problem, response.error)
         return _failure(response)
 
+    async def check_step(self, _: UrlId, url: str) -> Answer:
+        """As `check_external`, but a redirect is the answer."""
+        response = await self._origins.refusal(url) or await self._client.get(
+            Request(url, Want.NO_BODY)
+        )
+        if response.is_success:
+            return Answer(Verdict.LIVE, response.status)
+        if response.problem is Problem.NO_SUCH_HOST:
+            return Answer(Verdict.BROKEN, None, response.problem, response.error)
+        return self._redirect(response) if response.location else _failure(response)
+
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
         response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)

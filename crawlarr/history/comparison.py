@@ -107,6 +107,8 @@ class Comparison:
         old, new, edit = self.old_version(url_id), self.new_version(url_id), self.edit
         if new is _UNKNOWN or url_id is None:  # a sitemap
             return bool(edit and "sitemap" in edit.keys)
+        if edit and "start_urls" in edit.keys and new.is_start_url and not old.verdict:
+            return True
         if edit and "assets" in edit.keys and not new.content:
             return True
         if old is not _UNKNOWN:
@@ -130,6 +132,8 @@ class Comparison:
         if not self.edit.new.admits(self.edit.as_now(self.urls.text(url_id))):
             return True
         new = self.new_version(self.renames.new(url_id) if self.renames else url_id)
+        if self.old_version(url_id).is_start_url and not new.is_start_url:
+            return True
         if self.renames and new.reason is Reason.UNLINKED:
             # It may still be linked, but at the old origin.
             return self.new_version(self.renames.old(url_id)).reason is Reason.SCOPE or None

@@ -34,8 +34,9 @@ class Graph:
         for blob in store.sitemaps.entries():
             for url_id in unpack(blob):
                 self.in_sitemap[url_id] = True
+        self.start_urls = set(store.start_urls)
         # A walk that went by just the links that can be clicked has found the chains already.
-        self.differs_from_walk = (
+        self.differs_from_walk = bool(self.start_urls) or (
             any(self.in_sitemap) or any(self.declared_by) or "nofollow" in store.run.scope
         )
         if self.differs_from_walk:

@@ -92,6 +92,7 @@ class _Recorder:
             target_varies=bool(answer.target_varies or (old.target_varies and is_same_target)),
             is_asset=bool(place.is_asset),
             likeness=answer.likeness,
+            is_start_url=url_id in graph.start_urls,
             in_sitemap=bool(graph.in_sitemap[url_id]),
         )
 

@@ -91,10 +91,11 @@ class Version(NamedTuple):
     likeness: int | None = None
     file_content: ContentId | None = None  # the links of a file that is no HTML, if they count
     declared_by: int = 0  # pages that name it only where a visitor cannot click
+    is_start_url: bool = False
 
     @property
     def referrers(self) -> int:
-        return self.inlinks + self.declared_by
+        return self.inlinks + self.declared_by + self.is_start_url
 
     @property
     def outcome(self) -> str:

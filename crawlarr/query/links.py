@@ -18,8 +18,8 @@ CREATE TEMP TABLE trouble (url INTEGER PRIMARY KEY, status, error, verdict, sinc
 CREATE TEMP TABLE broken (url INTEGER, page INTEGER, text TEXT);
 INSERT INTO trouble WITH RECURSIVE chain AS (
     SELECT url AS start, 0 AS step, status, error, target, ends, trouble_since,
-        inlinks + declared_by AS inlinks
-    FROM state WHERE ends IN {one_of(TROUBLE)} AND inlinks + declared_by
+        inlinks + declared_by + is_start_url AS inlinks
+    FROM state WHERE ends IN {one_of(TROUBLE)} AND inlinks + declared_by + is_start_url
     UNION ALL
     SELECT start, step + 1, s.status, s.error, s.target, c.ends, c.trouble_since, c.inlinks
     FROM chain c JOIN state s ON s.url = c.target
@@ -70,11 +70,16 @@ class BrokenLinks:
                     "INSERT INTO broken VALUES (?, ?, ?)",
                     [(url_id, page, texts[position(url_id)]) for url_id in found],
                 )
+        db.execute(
+            "INSERT INTO broken SELECT url, NULL, '' FROM trouble JOIN state USING (url)"
+            " WHERE is_start_url AND url NOT IN (SELECT url FROM broken)"
+        )
 
     def rows(self) -> Iterator[BrokenRow]:
         rows = self._db.execute(
-            f"SELECT {url_of('b.url')} AS link, status, verdict, {url_of('page')} AS source, text,"
-            " since FROM broken b JOIN trouble USING (url) ORDER BY link, source"
+            f"SELECT {url_of('b.url')} AS link, status, verdict,"
+            f" coalesce({url_of('page')}, '') AS source, text, since"
+            " FROM broken b JOIN trouble USING (url) ORDER BY link, source"
         )
         return map(BrokenRow._make, rows)
 

@@ -155,7 +155,7 @@ class Snapshot:
             "redirects": f"reason IS NULL AND verdict = '{Verdict.REDIRECT}'",
             "broken": f"reason IS NULL AND ends = '{Verdict.BROKEN}'",
             "unverified": f"reason IS NULL AND verdict = '{Verdict.UNVERIFIED}'",
-            "broken_links": f"ends = '{Verdict.BROKEN}' AND inlinks + declared_by",
+            "broken_links": f"ends = '{Verdict.BROKEN}' AND inlinks + declared_by + is_start_url",
             "skipped": _IS_SKIPPED,
             "script_shells": f"listed AND {fact(facts.shell)}",
         }

@@ -98,7 +98,13 @@ def _limit_hint(limit: str, left_out: int, is_trapped: bool) -> str:
 
 def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
     reasons = snapshot.reasons
-    if counts.pages == 1 and Reason.SCOPE in reasons and reasons.keys().isdisjoint(LIMITS):
+    is_whole_site = not site.start_urls
+    if (
+        is_whole_site
+        and counts.pages == 1
+        and Reason.SCOPE in reasons
+        and reasons.keys().isdisjoint(LIMITS)
+    ):
         yield (
             f"Only one page was found: {counted(reasons[Reason.SCOPE], 'link')} led out of scope, "
             f"such as {snapshot.first_skipped(Reason.SCOPE)}. If they belong to the site, "
@@ -114,7 +120,7 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
             f"{counted(shells, 'page')} {'looks' if shells == 1 else 'look'} like an empty script "
             f"shell{advice}"
         )
-    if sitemap_xml.is_empty(snapshot.for_search(), snapshot.landing()):
+    if is_whole_site and sitemap_xml.is_empty(snapshot.for_search(), snapshot.landing()):
         yield (
             "sitemap.xml lists nothing, and search engines reject an empty one. It takes the HTML "
             "pages on the site's host that answer 200, do not say noindex, and name no other URL "

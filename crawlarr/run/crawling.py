@@ -38,6 +38,7 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
     resumed = _resumable(runs, site, control)
     run = resumed or runs.start(site.scope_settings())
     store = Workspace(db, run, runs.published())
+    store.start_urls = store.urls.ids(site.read_start_urls())
     if resumed:
         store.forget_for_resume()
     if not store.published:

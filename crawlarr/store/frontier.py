@@ -127,6 +127,10 @@ class Frontier:
         sql = f"INSERT OR REPLACE INTO frontier ({_PLACE.names}) VALUES ({_PLACE.marks})"
         self._db.executemany(sql, places)
 
+    def place_of(self, url_id: UrlId) -> Place | None:
+        sql = f"SELECT {_PLACE.names} FROM frontier WHERE url_id = ?"
+        return _PLACE.read_optional(self._db.one(sql, (url_id,)))
+
     def revisit(
         self, url_id: UrlId, round_: int, follow: bool = False, is_asset: bool = True
     ) -> None:

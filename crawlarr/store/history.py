@@ -116,12 +116,13 @@ class History:
         return ((row[0], VERSION.read(row[1:])) for row in self._db.execute(sql, (run,)))
 
     def landing(self, run: RunId) -> str:
-        """Where baseUrl led."""
+        """Where baseUrl led; itself in a run that did not ask for it."""
         sql = (
             "SELECT (SELECT url FROM urls WHERE id = h.url) FROM history h WHERE since <= ?1"
             " AND until > ?1 AND hops = 0 AND reason IS NULL ORDER BY NOT listed, target"
         )
-        return str(self._db.value(sql, (run,)))
+        base_url = "SELECT json_extract(scope, '$.base_url') FROM runs WHERE id = ?"
+        return str(self._db.value(sql, (run,)) or self._db.value(base_url, (run,)))
 
     def count_live(self, run: RunId, unsure_after: float) -> int:
         sql = f"SELECT count(*) FROM history o WHERE {_LIVE}"

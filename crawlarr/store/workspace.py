@@ -30,6 +30,7 @@ class Workspace:
         self.session_ids = StoredSessionIds(db, run.id)
         self.last_output = LastOutput(db)
         self.queue = Queue(db)
+        self.start_urls: list[UrlId] = []
 
     def published_version(self, url_id: UrlId) -> Version | None:
         return History(self.db).version(self.frontier.renames.old(url_id), self.published_id)

@@ -1,0 +1,38 @@
+"""Follow `startUrls` past the site's scope, to where their redirects end."""
+
+from collections.abc import Iterator
+
+from crawlarr import limits
+from crawlarr.crawl.dispatch import Dispatcher
+from crawlarr.fetch.downloader import Downloader
+from crawlarr.model.enums import Reason
+from crawlarr.model.records import Place, UrlId
+from crawlarr.store.workspace import Workspace
+from crawlarr.web import urls
+
+
+async def follow_to_their_ends(
+    store: Workspace, downloader: Downloader, dispatcher: Dispatcher
+) -> None:
+    """One redirect at a time, so that each step is known. Those steps stay out of links.txt."""
+    asked: set[UrlId] = set()
+    for _ in range(limits.REDIRECTS + 1):
+        if not (ends := set(_open_ends(store)) - asked):
+            return
+        asked |= ends
+        wanted = sorted((store.urls.text(url_id), url_id) for url_id in ends)
+        await dispatcher.visit_all(((id_, url) for url, id_ in wanted), downloader.check_step)
+
+
+def _open_ends(store: Workspace) -> Iterator[UrlId]:
+    """Each step gets a place, also in a resumed run, which has its answers already."""
+    for start in store.start_urls:
+        source, hops = None, 1
+        for url_id, answer in store.answers.chain(start):
+            if not (place := store.frontier.place_of(url_id)):
+                is_valid = urls.is_web_url(store.urls.text(url_id))
+                reason = Reason.SCOPE if is_valid else Reason.INVALID
+                store.frontier.place([place := Place(url_id, reason, hops, source, follow=False)])
+            if answer is None and place.reason is Reason.SCOPE:
+                yield url_id
+            source, hops = url_id, place.hops or hops

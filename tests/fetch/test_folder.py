@@ -1,0 +1,150 @@
+"""A built folder stands for its site."""
+
+import os
+
+import pytest
+from loopback import page
+
+SHOP = "https://shop.test"
+
+
+def build(project, files, name="public"):
+    for path, text in files.items():
+        file = project.folder / name / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def linking(*links, **options):
+    return page(*links, **options).body
+
+
+def statuses(project):
+    return {url.removeprefix(SHOP): status for url, status in project.column("Status").items()}
+
+
+def test_it_answers_as_a_static_host_would(project, site):
+    links = ["/tea", "/tea?x=1", "/about", "/about/", "/empty/", "/caf%C3%A9 au lait.html", "/doc"]
+    links += [
+        "/menu.pdf",
+        "/logo.webp",
+        "/LICENSE",
+        "/nul%00",
+        "/" + "x" * 300,
+        "http://shop.test/",
+    ]
+    files = {"index.html": linking(*links), "empty/note.txt": "", "doc/note.txt": ""}
+    files |= dict.fromkeys(["tea/index.html", "about.html", "doc.html"], linking())
+    files |= {"café au lait.html": linking(), "menu.pdf": "", "logo.webp": "", "LICENSE": "%PDF-1"}
+    build(project, files | {"robots.txt": "User-agent: *\nCrawl-delay: 600"})
+    project.run(baseUrl=SHOP + "/", folder="public", delay="1h")
+    assert statuses(project) == {
+        **dict.fromkeys(["/", "/tea/", "/tea/?x=1", "/about", "/doc", "/LICENSE"], "200"),
+        **dict.fromkeys(["/caf%C3%A9%20au%20lait.html", "/menu.pdf", "/logo.webp"], "200"),
+        **dict.fromkeys(["/tea", "/tea?x=1", "http://shop.test/"], "301"),
+        **dict.fromkeys(["/about/", "/empty/", "/nul%00", "/" + "x" * 300], "404"),
+    }
+    types = project.column("Content Type", "sitemap.csv")
+    assert [types[SHOP + path] for path in ("/menu.pdf", "/logo.webp", "/LICENSE")] == [
+        "PDF",
+        "WebP",
+        "PDF",
+    ]
+    assert site.seen + site.probes == []
+
+
+def test_nothing_outside_the_folder_is_read(project):
+    links = ["/out.html", "/up/secret.html", "/..%2Fsecret.html", "/%2e%2e/secret.html", "/pipe"]
+    build(project, {"index.html": linking(*links, "/same.html"), "real.html": linking()})
+    build(project, {"secret.html": linking(title="Secret")}, name=".")
+    public = project.folder / "public"
+    (public / "out.html").symlink_to("../secret.html")
+    (public / "up").symlink_to("..")
+    (public / "same.html").symlink_to("real.html")
+    os.mkfifo(public / "pipe")
+    said = project.run(baseUrl=SHOP + "/", folder="public")
+    assert project.pages == [SHOP + "/", SHOP + "/same.html"]
+    assert "/out.html is a link that leaves the folder" in said
+
+
+def test_only_what_is_below_base_url_is_in_the_folder(project):
+    files = {"index.html": linking("a.html", "/a.html", "/docs"), "a.html": linking()}
+    build(project, files | {"robots.txt": "User-agent: *\nDisallow: /"})
+    project.run(baseUrl=SHOP + "/docs/", folder="public", matchType="SAME_HOST")
+    assert statuses(project) == {
+        "/docs/": "200",
+        "/docs/a.html": "200",
+        "/docs": "301",
+        "/a.html": "404",
+    }
+
+
+def test_other_hosts_are_really_asked(project, site):
+    build(project, {"index.html": linking("http://other.test/gone")})
+    project.run(baseUrl=SHOP + "/", folder="public", checkExternal=True)
+    assert list(project.findings("broken-external")) == ["http://other.test/gone"]
+
+
+def sitemap(*locations):
+    return "<urlset>" + "".join(f"<url><loc>{each}</loc></url>" for each in locations) + "</urlset>"
+
+
+@pytest.mark.parametrize(
+    ("files", "base"),
+    [
+        ({"sitemap.xml": sitemap(f"{SHOP}/tea/")}, f"{SHOP}/"),
+        (
+            {"sitemap.xml": sitemap(f"{SHOP}/a/b/tea/", f"{SHOP}/a/b/dead/", f"{SHOP}/a/b/")},
+            f"{SHOP}/a/b/",
+        ),
+        ({"index.html": f"<link rel=canonical href={SHOP}/docs/index.html>"}, f"{SHOP}/docs/"),
+        ({"index.html": f"<link rel=canonical href={SHOP}/docs>"}, f"{SHOP}/docs/"),
+        (
+            {"index.html": "<link rel=canonical href=file:///x/>", "sitemap.xml": sitemap("/tea/")},
+            "http://localhost/",
+        ),
+    ],
+)
+def test_a_folder_says_which_site_it_is_for(project, files, base):
+    build(project, {"index.html": linking(), "tea/index.html": linking()} | files)
+    project.command("run", "./public")
+    project.output /= base.split("/")[2]
+    assert project.json("summary.json")["baseUrl"] == base
+
+
+@pytest.mark.parametrize("arguments", [["public"], ["public/"], ["--folder", "public"]])
+def test_a_folder_needs_no_config(project, arguments):
+    build(project, {"index.html": linking()})
+    project.command("run", *arguments, "-o", "output")
+    assert project.links == ["http://localhost/"]
+
+
+def test_a_missing_folder_is_named(project):
+    assert "cannot read the folder ./pubilc" in project.command("run", "./pubilc", exit=2)
+
+
+def test_findings_name_their_file_and_an_unlinked_file_is_an_orphan(project):
+    alias = '<meta http-equiv="refresh" content="0; url=/">'
+    files = {"index.html": linking("/tea/index.html", "/private/a.html")}
+    files |= {"tea/index.html": linking("/dead", title=""), "old/index.html": alias}
+    unlinked = ["draft/index.html", "404.html", ".git/x.html", "private/a.html", "private/b.html"]
+    build(project, files | dict.fromkeys(unlinked, linking()))
+    project.run(baseUrl=SHOP + "/", folder="public", exclude=["/private/"])
+    assert (
+        project.findings("broken-link")[SHOP + "/dead"]["Detail"]
+        == "404 (in public/tea/index.html)"
+    )
+    assert (
+        "public/tea/index.html"
+        in project.findings("title-missing")[SHOP + "/tea/index.html"]["Detail"]
+    )
+    assert list(project.findings("orphan")) == [SHOP + "/draft/"]
+    assert SHOP + "/draft/" not in project.links
+
+
+def test_an_edit_is_seen_though_size_and_date_stay(project):
+    for text in ("Brew for nine minutes.", "Brew for five minutes."):
+        build(project, {"index.html": linking(text=text)})
+        os.utime(project.folder / "public/index.html", (1, 1))
+        project.run(baseUrl=SHOP + "/", folder="public")
+    assert project.changes == [("edited", SHOP + "/")]
