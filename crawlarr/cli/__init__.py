@@ -14,6 +14,7 @@ from crawlarr import __version__, clock
 from crawlarr.cli import (
     accept,
     check,
+    compare,
     daemon,
     diff,
     explain,
@@ -41,7 +42,7 @@ app = typer.Typer(
 )
 for command in (
     *(run.run, init.init, check.check, daemon.daemon, status.status, accept.accept),
-    *(findings.findings, rules.rules, links.links, urls.urls),
+    *(findings.findings, rules.rules, links.links, urls.urls, compare.compare),
     *(history.history, diff.diff, explain.explain, notify.notify, schema.schema, worker.worker),
 ):
     app.command()(command)

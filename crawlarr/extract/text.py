@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,6 +45,11 @@ class Text(NamedTuple):
         if self.has_words:
             return likeness_of_blocks(self.blocks(url), url)
         return Likeness(**json.loads(self._unpacked())["likeness"])
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> "Text":
+        if not self.has_words or (new := rewrite(old := self._unpacked())) == old:
+            return self
+        return pack_text(new.encode(), new.partition(MARK)[0], keep_words=True)
 
     def without_words(self, url: str) -> "Text":
         if not self.has_words:

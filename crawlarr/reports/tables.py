@@ -11,6 +11,7 @@ from typing import Any
 
 from crawlarr.extract import facts
 from crawlarr.extract.selectors import FIELD_PREFIX
+from crawlarr.query.changes import ChangeRow
 from crawlarr.query.findings import FindingRow
 from crawlarr.query.page_links import LinkRow
 from crawlarr.query.snapshot import PageRow, Snapshot
@@ -108,9 +109,13 @@ def skipped_csv(snapshot: Snapshot) -> Iterator[str]:
 
 
 def changes_csv(snapshot: Snapshot, url: str | None = None) -> Iterator[str]:
+    return change_rows_csv(snapshot.changes.rows(url))
+
+
+def change_rows_csv(changes: Iterable[ChangeRow]) -> Iterator[str]:
     rows = (
         (row.kind, row.url, row.before, row.after, row.pages, row.detail, "yes" * row.muted)
-        for row in snapshot.changes.rows(url)
+        for row in changes
     )
     return csv_text(("Change", "URL", "Before", "After", "Pages", "Detail", "Muted"), rows)
 

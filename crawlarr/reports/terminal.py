@@ -35,7 +35,7 @@ def site_diff(snapshot: Snapshot, has_caveats: bool) -> Iterator[str]:
     nothing = "nothing to list, but see above" if has_caveats else "no changes"
     yield f"{_runs(snapshot)}: {counted(total, 'change') if total else nothing}"
     for row, pages in changes.rows_with_pages():
-        yield _line(row)
+        yield change_line(row)
         yield from (f"{_INDENT}  {url}" for url in pages)
 
 
@@ -44,7 +44,9 @@ def page_diff(snapshot: Snapshot, url: str) -> Iterator[str]:
     yield f"{_runs(snapshot)}: {url}"
     edits = text_edits(snapshot.db, snapshot.compared_with, snapshot.run, url)
     shown_below = (edited.id, template.id) if edits else ()
-    yield from (_line(row) for row in snapshot.changes.rows(url) if row.kind not in shown_below)
+    yield from (
+        change_line(row) for row in snapshot.changes.rows(url) if row.kind not in shown_below
+    )
     if edits is None:
         yield "The two runs have no text of it to compare; `crawlarr explain` tells of this URL."
     elif not edits:
@@ -59,7 +61,7 @@ def _runs(snapshot: Snapshot) -> str:
     return f"From run {snapshot.compared_with.id} to run {snapshot.run.id}{held}"
 
 
-def _line(row: ChangeRow) -> str:
+def change_line(row: ChangeRow) -> str:
     words = f"{row.before} -> {row.after or '(nothing)'}" if row.before else row.after
     notes = [
         row.detail if row.kind != template.id else "",

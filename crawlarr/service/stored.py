@@ -1,7 +1,7 @@
 """The sites that a reading command means, and what can be asked of them and done to them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -83,3 +83,16 @@ class StoredSites:
             ):
                 Spool(site).mark_announced(outcome.state)
                 yield site, outcome
+
+
+@contextmanager
+def published_run(file: Path | None, folder_or_site: str) -> Iterator[Snapshot]:
+    """The latest of the site that has this output folder, or else this name."""
+    if read_status(Path(folder_or_site)):
+        stored = StoredSites(None, folder_or_site, None)
+    elif reading_sources(file, None).find_file() and not Path(folder_or_site).is_dir():
+        stored = StoredSites(file, None, [folder_or_site])
+    else:
+        raise UsageError(f"{folder_or_site} is no output folder of a run: it has no status.json")
+    with stored.archive(stored.only()) as archive:
+        yield archive.latest()

@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from crawlarr.extract.facts import Fact, Facts, misread
@@ -10,10 +10,11 @@ from crawlarr.extract.page import Page
 from crawlarr.extract.signature import Signature
 from crawlarr.extract.text import Text
 from crawlarr.model.blocks import Volatile
-from crawlarr.model.records import ContentId, RunId, TextId
+from crawlarr.model.records import ContentId, RunId, TextId, UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import pack, unpack
 from crawlarr.store.urls import Urls
+from crawlarr.web.aliases import Aliases
 
 _LINKS = "assets, declared, link_texts, links, nofollow, newly_read, fragments, anchors"
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -193,6 +194,36 @@ class Contents:
             f"INSERT INTO links (content, {_LINKS})"
             f" SELECT ?, {_LINKS} FROM links WHERE content = ?",
             (made, content),
+        )
+        return made
+
+    def adopt(
+        self,
+        source: "Contents",
+        content: ContentId,
+        aliases: Aliases,
+        new_id: Callable[[UrlId], UrlId],
+    ) -> ContentId:
+        """Copy a content from another database, with its site's other names written as the one."""
+        page, text_id = source.get(content), None
+        if page.text:
+            text = source.text(page.text)._replace(signature=source.signature(content))
+            text_id = self._save_text(text.rewritten(aliases.text))
+        made = self._db.insert(
+            "INSERT INTO contents VALUES (NULL, x'', ?, ?, ?, ?, ?, ?)",
+            (
+                *(self._reader(page.versions), page.rendered, page.whole),
+                *(aliases.text(_to_json(page.facts.values)), text_id),
+                page.volatile and _to_json(page.volatile),
+            ),
+        )
+        cells = source._db.one(f"SELECT {_LINKS} FROM links WHERE content = ?", (content,))
+        columns = dict(zip(_LINKS.split(", "), cells, strict=True))
+        for name in ("links", "nofollow", "newly_read"):
+            columns[name] = pack(map(new_id, unpack(columns[name])))
+        self._db.execute(
+            f"INSERT INTO links (content, {_LINKS}) VALUES (?{', ?' * len(columns)})",
+            (made, *columns.values()),
         )
         return made
 

@@ -84,6 +84,15 @@ def open_to_read(folder: Path) -> Iterator[Database]:
 
 
 @contextmanager
+def open_temporary() -> Iterator[Database]:
+    """An empty one, which is gone when it is closed."""
+    path = Path("a temporary database")
+    with explaining_errors(path), closing(_connect("")) as connection:
+        _migrate(connection, 0)
+        yield _begin(connection, path)
+
+
+@contextmanager
 def explaining_errors(path: Path) -> Iterator[None]:
     try:
         yield

@@ -1,0 +1,67 @@
+"""Permanent redirects, written for a web server."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from urllib.parse import unquote_to_bytes
+
+from crawlarr.web import urls
+from crawlarr.web.urls import Parts
+
+_PLAIN = re.compile(r"(?:/[\w.~-]+)*/?", re.ASCII)
+_NOT_LITERAL = re.compile(rb"[^\w/=&~-]")
+
+
+def redirect_rules(server: str, moves: Mapping[str, str], working: Iterable[str]) -> Iterator[str]:
+    """`working` has the site's live URLs, which no rule may catch."""
+    paths = {urls.split(old).path for old in moves}
+    in_use = {path for url in working if (path := urls.split(url).path) in paths}
+    heading, write = SERVERS[server]
+    yield from heading
+    for old, new in moves.items():
+        source, target = urls.split(old), urls.split(new)
+        yield write(source, target.target if target.origin == source.origin else new, in_use)
+
+
+def _exactly(text: bytes) -> str:
+    """A regular expression in which nothing needs a server's own quoting."""
+    return "^" + _NOT_LITERAL.sub(lambda found: b"\\x%02x" % found[0][0], text).decode() + "$"
+
+
+def _nginx(old: Parts, new: str, in_use: Container[str]) -> str:
+    answer = '{{ return 301 "{}"; }}'.format(_encoded(new, '$"\\'))
+    if old.target == old.path and old.path not in in_use:
+        if _PLAIN.fullmatch(old.path):
+            return f"location = {old.path} {answer}"
+        if "//" not in old.path:  # nginx merges those before it matches
+            return f'if ($uri ~ "{_exactly(unquote_to_bytes(old.path))}") {answer}'
+    return f'if ($request_uri ~ "{_exactly(old.target.encode())}") {answer}'
+
+
+def _apache(old: Parts, new: str, in_use: Container[str]) -> str:
+    lines = [f"RewriteCond %{{REQUEST_URI}} {_exactly(unquote_to_bytes(old.path))}"]
+    if old.target != old.path or old.path in in_use:
+        query = old.target.partition("?")[2]
+        lines.append(f"RewriteCond %{{QUERY_STRING}} {_exactly(query.encode())}")
+    target = re.sub(r"[%$]", r"\\\g<0>", _encoded(new, '"\\'))
+    return "\n".join([*lines, f"RewriteRule ^ {target} [R=301,L,NE,QSD]"])
+
+
+def _netlify(old: Parts, new: str, _: Container[str]) -> str:
+    """`*` and a `:` that starts a name are its placeholders."""
+    query = old.target.partition("?")[2].replace("&", " ")
+    parts = [_encoded(old.path, "*:"), query, re.sub(r":(?=[A-Za-z])", "%3A", new), "301"]
+    return " ".join(filter(None, parts))
+
+
+def _encoded(text: str, characters: str) -> str:
+    return text.translate({ord(each): f"%{ord(each):02X}" for each in characters})
+
+
+SERVERS: dict[str, tuple[list[str], Callable[[Parts, str, Container[str]], str]]] = {
+    "nginx": (["# For the site's server block."], _nginx),
+    "apache": (
+        ["# For the virtual host or .htaccess. It needs mod_rewrite.", "RewriteEngine On"],
+        _apache,
+    ),
+    "netlify": (["# For the file _redirects."], _netlify),
+}
