@@ -26,29 +26,29 @@ maxHops: null
 ## names), or paths or URLs. sitemap.csv is written either way.
 sitemap: false
 
-## Further URLs to check, each to where its redirects end: a list, or a text or CSV file.
-## For example:
-startUrls: old-urls.csv
-
-## Check startUrls alone, and follow no link.
-onlyStartUrls: false
-
-## Optional from here on. Remove a line's `# ` to set it.
-
-## A built site. It answers for baseUrl, as a static host would. For example:
-# folder: public
-
 ## Most URLs in links.txt. Those nearest to baseUrl are kept.
-# maxPages: 100000
+maxPages: 100000
 
 ## Also list images, scripts, stylesheets, icons, audio and video.
-# assets: false
+assets: false
+
+## Optional from here on. Remove a line's `# ` to set it.
 
 ## Stop fetching after this long. For example:
 # maxDuration: 2h
 
 ## Most different queries on one path.
 # maxQueryVariants: 5000
+
+## Further URLs to check, each to where its redirects end: a list, or a text or CSV file.
+## For example:
+# startUrls: old-urls.csv
+
+## Check startUrls alone, and follow no link.
+# onlyStartUrls: false
+
+## A built site. It answers for baseUrl, as a static host would. For example:
+# folder: public
 
 ## Crawl only what matches. Patterns as for exclude. For example:
 # include: [/blog/]

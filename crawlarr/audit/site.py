@@ -28,6 +28,7 @@ from crawlarr.store.urls import Urls
 
 IS_CRAWLED = "reason IS NULL"
 IS_LINKED = "inlinks"
+IS_ASKED_FOR = "(inlinks OR in_sitemap OR is_start_url)"
 # Release 1.0.0 read fewer facts, and such a content may stand in for a page that is unverified.
 IS_PAGE = "listed AND followed AND text"
 IS_SOFT_404 = "s.url IN temp.soft_404s"

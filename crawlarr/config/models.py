@@ -103,6 +103,21 @@ class Site(Model):
         description="Also find pages in the site's sitemaps: true, robots (only those that "
         "robots.txt names), or paths or URLs. sitemap.csv is written either way.",
     )
+    max_pages: Annotated[PositiveCount, Trait.SCOPE] = Field(
+        100_000, description="Most URLs in links.txt. Those nearest to baseUrl are kept."
+    )
+    assets: Annotated[Flag, Trait.SCOPE] = Field(
+        False, description="Also list images, scripts, stylesheets, icons, audio and video."
+    )
+    max_duration: Annotated[
+        float | None,
+        Read(values.optional(values.duration())),
+        AS_DURATION,
+        schema_only(spellings.duration(), spellings.NONE),
+    ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
+    max_query_variants: Annotated[Count, Trait.SCOPE] = Field(
+        5000, description="Most different queries on one path."
+    )
     start_urls: Annotated[
         Path | tuple[str, ...],
         Read(values.start_urls),
@@ -124,21 +139,6 @@ class Site(Model):
         None,
         description="A built site. It answers for baseUrl, as a static host would.",
         examples=["public"],
-    )
-    max_pages: Annotated[PositiveCount, Trait.SCOPE] = Field(
-        100_000, description="Most URLs in links.txt. Those nearest to baseUrl are kept."
-    )
-    assets: Annotated[Flag, Trait.SCOPE] = Field(
-        False, description="Also list images, scripts, stylesheets, icons, audio and video."
-    )
-    max_duration: Annotated[
-        float | None,
-        Read(values.optional(values.duration())),
-        AS_DURATION,
-        schema_only(spellings.duration(), spellings.NONE),
-    ] = Field(None, description="Stop fetching after this long.", examples=["2h"])
-    max_query_variants: Annotated[Count, Trait.SCOPE] = Field(
-        5000, description="Most different queries on one path."
     )
     include: Annotated[Patterns, Trait.SCOPE] = Field(
         (), description="Crawl only what matches. Patterns as for exclude.", examples=[["/blog/"]]

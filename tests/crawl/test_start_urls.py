@@ -37,6 +37,11 @@ def test_each_is_judged_where_it_ends_though_the_home_page_left_too(project, sit
     assert project.changes == [("newlyBroken", f"{OLD}/a")]
 
 
+def test_an_old_address_that_lands_on_the_new_start_page_is_told(project):
+    project.run(MOVED | {f"{OLD}/tea": redirect(f"{NEW}/")}, baseUrl=OLD + "/", startUrls=["/tea"])
+    assert list(project.findings("redirect-to-home")) == [f"{OLD}/tea"]
+
+
 def test_they_enter_like_sitemap_entries(project):
     routes = {"/": page(), "/alone": page("/further"), "/further": page()}
     project.run(routes, startUrls=["/alone"])

@@ -120,6 +120,7 @@ def test_discouraging_search_engines_gives_one_message(project, wordpress, site)
         [message] = (json.loads(request.body) for request in site.seen)
         print(message["text"])
         assert (message["verdict"], "says noindex" in message["title"]) == ("error", True)
+        assert len(project.findings("sitemap-unreadable")) == 1  # WordPress turns it off too
         project.run()
         assert (site.seen, project.json("summary.json")["verdict"]) == ([], "error")
     finally:

@@ -5,7 +5,7 @@ from functools import cache
 
 from crawlarr.audit.fragments import dangling_links
 from crawlarr.audit.rule import Subject, rule
-from crawlarr.audit.site import IS_CRAWLED, IS_LINKED, IS_SOFT_404, Audit, Url
+from crawlarr.audit.site import IS_ASKED_FOR, IS_CRAWLED, IS_LINKED, IS_SOFT_404, Audit, Url
 from crawlarr.extract import facts
 from crawlarr.history import kinds
 from crawlarr.model.enums import Problem, Reason, Severity, Verdict
@@ -22,7 +22,7 @@ def broken_link(audit: Audit) -> Iterator[Finding]:
 
     Point the link at a working page, remove it, or redirect the old address.
     """
-    yield from _broken(audit, f"reason IS NOT '{Reason.SCOPE}'")
+    yield from _broken(audit, f"(reason IS NOT '{Reason.SCOPE}' OR is_start_url)")
 
 
 @rule("broken-external", Severity.WARNING, "Broken link to another site", Subject.LINKS, _BREAKING)
@@ -31,13 +31,19 @@ def broken_external(audit: Audit) -> Iterator[Finding]:
 
     Link to where the page is now, or to an archived copy, or remove the link.
     """
-    yield from _broken(audit, f"reason = '{Reason.SCOPE}'")
+    yield from _broken(audit, f"reason = '{Reason.SCOPE}' AND NOT is_start_url")
 
 
 def _broken(audit: Audit, condition: str) -> Iterator[Finding]:
     left_to_others = cache(lambda: _canonicals_and_alternates(audit))
-    for url in audit.where(f"{_IS_BROKEN} AND inlinks + declared_by AND {condition}"):
-        if url.version.inlinks or hash(url.text) not in left_to_others():
+    for url in audit.where(
+        f"{_IS_BROKEN} AND inlinks + declared_by + is_start_url AND {condition}"
+    ):
+        if (
+            url.version.inlinks
+            or url.version.is_start_url
+            or hash(url.text) not in left_to_others()
+        ):
             pages = url.version.inlinks or url.version.declared_by
             yield Finding(url.id, audit.outcome(url), pages=pages, depends_on=audit.end(url).id)
 
@@ -63,8 +69,8 @@ def server_error(audit: Audit) -> Iterator[Finding]:
 
     Look for the cause in the server's error log.
     """
-    is_met = f"({IS_LINKED} OR in_sitemap)"
-    for url in audit.where(f"{IS_CRAWLED} AND ends = '{Verdict.UNVERIFIED}' AND {is_met}"):
+    is_own = f"({IS_CRAWLED} OR is_start_url)"
+    for url in audit.where(f"{is_own} AND ends = '{Verdict.UNVERIFIED}' AND {IS_ASKED_FOR}"):
         end = audit.end(url).version
         if end.problem is Problem.STATUS and 500 <= (end.status or 0) < 600:
             yield _link(url, audit.outcome(url))._replace(depends_on=audit.end(url).id)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from crawlarr.audit.duplicates import content_signatures, new_addresses
 from crawlarr.audit.rule import Subject, rule
-from crawlarr.audit.site import IS_LINKED, IS_WORKING_REDIRECT, Audit
+from crawlarr.audit.site import IS_ASKED_FOR, IS_LINKED, IS_WORKING_REDIRECT, Audit
 from crawlarr.extract.signature import Signature
 from crawlarr.history import kinds
 from crawlarr.history.comparison import Comparison
@@ -27,7 +27,7 @@ def redirect_chain(audit: Audit) -> Iterator[Finding]:
 
     Redirect straight to the last address, and link to that.
     """
-    for url in audit.where(f"{IS_WORKING_REDIRECT} AND ({IS_LINKED} OR in_sitemap)"):
+    for url in audit.where(f"{IS_WORKING_REDIRECT} AND {IS_ASKED_FOR}"):
         steps = audit.chain(url)
         if len(steps) > 2:
             detail = " → ".join(step.text for step in steps[1:])
@@ -59,12 +59,17 @@ def redirect_to_home(audit: Audit) -> Iterator[Finding]:
         was_page = url.id in earlier or (audit.changes and audit.changes.old_version(url.id).live)
         # A temporary redirect is how a link that sets a language or a currency returns.
         is_for_good = version.status in _PERMANENT and (version.inlinks or version.in_sitemap)
-        if not (was_page or is_for_good or version.in_sitemap):
+        if not (was_page or is_for_good or version.in_sitemap or version.is_start_url):
             continue
         within = "/" + path.removeprefix(home).lstrip("/")
         is_alias = home.startswith(path) or _START_PAGE.fullmatch(within)
-        if not is_alias and audit.end(url).id == audit.home.id:
-            yield Finding(url.id, audit.home.text, pages=version.inlinks, is_watched=bool(was_page))
+        end = audit.end(url)
+        # An old address may lead to the start page of the site's new host.
+        is_home = end.id == audit.home.id or (
+            version.is_start_url and urls.split(end.text).target == "/"
+        )
+        if is_home and not is_alias:
+            yield Finding(url.id, end.text, pages=version.inlinks, is_watched=bool(was_page))
 
 
 @rule(

@@ -32,6 +32,18 @@ def sitemap_unreadable(audit: Audit) -> Iterator[Finding]:
 
     Restore the file, or remove its address from robots.txt, its index and the key `sitemap`.
     """
+    # Two addresses had the same entries if one redirected to the other. That is one file.
+    held = {
+        url_id: hash(f.entries + f.children)
+        for url_id, f in audit.earlier_sitemaps()
+        if not f.problem
+    }
+    known = {each.url_id for each in audit.earlier("sitemap-unreadable")}
+    distinct = {held.get(f.url_id, f.url_id): f for f in _unreadable_sitemaps(audit, known)}
+    return iter(distinct.values())
+
+
+def _unreadable_sitemaps(audit: Audit, known: set[UrlId]) -> Iterator[Finding]:
     problems, listing = {}, set()
     for url_id, file in audit.sitemaps():
         if file.is_expected:
@@ -43,9 +55,8 @@ def sitemap_unreadable(audit: Audit) -> Iterator[Finding]:
     earlier = {url_id: bool(f.entries or f.children) for url_id, f in audit.earlier_sitemaps()}
     if not earlier or any(not earlier.get(url_id) for url_id in listing):
         return  # another file may have taken its place
-    known = {each.url_id for each in audit.earlier("sitemap-unreadable")}
     had = {url_id for url_id, was_there in earlier.items() if was_there} | known
-    gone = [url_id for url_id in had & problems.keys() if not _is_robots(audit, url_id)]
+    gone = [url_id for url_id in problems if url_id in had and not _is_robots(audit, url_id)]
     yield from (Finding(url_id, problems[url_id]) for url_id in gone)
     if not (listing or gone or any(file.is_expected for _, file in audit.sitemaps())):
         unread = had - {url_id for url_id, _ in audit.sitemaps()}
@@ -141,6 +152,8 @@ def orphan(audit: Audit) -> Iterator[Finding]:
     # A script often offers the translations that a page declares.
     alone = audit.pages(f"in_sitemap AND clicks IS NULL AND NOT declared_by AND {IS_CONTENT}")
     yield from _with_files(audit, (Finding(page.id, "Only the sitemap has it") for page in alone))
+    for url_id in audit.urls.ids(audit.seen.unlinked_pages):
+        yield Finding(url_id, "Nothing links to it")
 
 
 @rule("not-in-sitemap", Severity.NOTICE, "Page that is not in the sitemap", Subject.SITE)
