@@ -108,4 +108,6 @@ def _read(request: Request, path: Path) -> Response:
 @cache
 def _types() -> dict[str, str]:
     """Not the system's table, so that every machine gives the same."""
-    return mimetypes.MimeTypes().types_map[True] | _TYPES
+    known = mimetypes.MimeTypes().types_map[True]
+    source_code = {end: "text/plain" for end, name in known.items() if name.startswith("text/x-")}
+    return known | source_code | _TYPES
