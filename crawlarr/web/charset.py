@@ -22,14 +22,14 @@ _META_WINDOWS = (1024, 256 * 1024)
 _META_PARSER = etree.HTMLParser(encoding="iso-8859-1", huge_tree=True)
 
 
-def _lookup(label: str) -> str | None:
+def lookup(label: str) -> str | None:
     encoding = webencodings.lookup(label) if label.isascii() else None
     return str(encoding.name) if encoding else None
 
 
 def _inline(label: str) -> str | None:
     """A declaration that could be read as ASCII cannot truly mean UTF-16."""
-    name = _lookup(label)
+    name = lookup(label)
     if name in ("utf-16le", "utf-16be"):
         return "utf-8"
     return "windows-1252" if name == "x-user-defined" else name
@@ -105,7 +105,7 @@ codecs.register_error("crawlarr-vendor", _vendor_characters)
 def encoding_of(body: bytes, header_label: str, whole: bool) -> str:
     return (
         marked_encoding(body[:4])[0]
-        or _lookup(header_label)
+        or lookup(header_label)
         or _from_meta(body)
         or xml_encoding(body)
         or _guess(body, whole)
