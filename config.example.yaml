@@ -106,6 +106,11 @@ assets: false
 ## Basic auth, for baseUrl's host only. For example:
 # auth: {password: '${PASSWORD}', username: crawler}
 
+## Log in through the form at url, with these values for its inputs. For example:
+# login:
+#   fields: {pass: '${PASSWORD}', user: crawler}
+#   url: /login
+
 ## An HTTP proxy. Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply. For example:
 # proxy: http://proxy.example.com:3128
 

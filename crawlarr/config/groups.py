@@ -39,6 +39,15 @@ class Auth(Model):
     password: Annotated[SecretStr, schema_or_text("number")]
 
 
+class LoginSettings(Model):
+    """A login form, and what to fill in."""
+
+    url: Annotated[str, Read(values.login_url)] = Field(description="The page with the form.")
+    fields: Annotated[dict[str, SecretStr], Read(values.form_fields), schema_or_text("object")] = (
+        Field(description="Each value under the name of its input.")
+    )
+
+
 class Notify(Model):
     """Who gets messages, and of what."""
 

@@ -322,6 +322,8 @@ class _Loader:
         if site.only_start_urls and not site.start_urls:
             self._fault(layer["onlyStartUrls"].origin, "needs startUrls")
         self._check_proxies(site, layer)
+        if site.login and not site.cookies:
+            self._fault(layer["login"].origin, "needs cookies; remove `cookies: false`")
         if 0 < site.delay < 0.001:
             self._warnings.append(
                 f"{self._describe(layer['delay'].origin)}: this is under a millisecond; "

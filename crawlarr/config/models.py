@@ -32,7 +32,7 @@ from crawlarr.config.base import (
     schema_or_text,
 )
 from crawlarr.config.built_folder import BuiltFolder
-from crawlarr.config.groups import FAIL_ON, Auth, Mute, Notify
+from crawlarr.config.groups import FAIL_ON, Auth, LoginSettings, Mute, Notify
 from crawlarr.config.url_list import read_url_list
 from crawlarr.errors import UsageError
 from crawlarr.extract.dom import ReadOptions
@@ -217,6 +217,11 @@ class Site(Model):
         None,
         description="Basic auth, for baseUrl's host only.",
         examples=[{"username": "crawler", "password": "${PASSWORD}"}],
+    )
+    login: Annotated[LoginSettings | None, Trait.CREDENTIAL] = Field(
+        None,
+        description="Log in through the form at url, with these values for its inputs.",
+        examples=[{"url": "/login", "fields": {"user": "crawler", "pass": "${PASSWORD}"}}],
     )
     proxy: Annotated[
         SecretStr | None, Read(values.optional(values.proxy_url)), schema_or_text()

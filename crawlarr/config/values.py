@@ -225,6 +225,25 @@ def sitemap(value: Any) -> bool | str | tuple[str, ...]:
     return places or False
 
 
+def login_url(value: Any) -> str:
+    """A path stays one, since it is meant from baseUrl."""
+    if re.match(r"[^/]*//[^/]*@", written := one_line(value)):
+        raise ValueError("it cannot hold a password; use `fields` or `auth`")
+    is_path = written.startswith("/") and not written.startswith(("//", "/\\"))
+    if not is_path and "://" not in written:
+        raise ValueError("give a whole URL, or a path that starts with /")
+    return written if is_path else web_url(written)
+
+
+def form_fields(value: Any) -> Any:
+    """Its errors name no field, since `{pass:secret}` without a space is one name."""
+    if not isinstance(value, dict) or not value:
+        raise ValueError("give each input's name and value, like {user: ann, pass: '${PASSWORD}'}")
+    if any(each in (None, "") or isinstance(each, list | dict) for each in value.values()):
+        raise ValueError("each field needs one value that is not empty, written `name: value`")
+    return value
+
+
 def header_name(value: Any) -> str:
     if not _HEADER_NAME.fullmatch(text(value)):
         raise ValueError("a header's name has only letters, digits and dashes")

@@ -8,6 +8,7 @@ from crawlarr.crawl.change_check import ChangeCheck
 from crawlarr.crawl.dispatch import Dispatcher
 from crawlarr.crawl.gates import GateFinder
 from crawlarr.crawl.known_pages import KnownPages
+from crawlarr.crawl.login_needed import noticing_login
 from crawlarr.crawl.probes import Probes
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
@@ -62,6 +63,8 @@ class Crawler:
     async def crawl(self) -> CrawlResult:
         async with self._session as session:
             self._start.ask_again()
+            if session.login:
+                await self._dispatcher.in_time(session.login.begin)
             landing = await self._walk_site()
             if not self._site.only_start_urls:
                 await self._dispatcher.in_time(lambda: self._probes.ask(landing))
@@ -78,6 +81,8 @@ class Crawler:
                 self._start.check_list()
             elif self._site.check_external:
                 await self._check_external_links()
+            if session.login:
+                await session.login.finish()
             self._store.frontier.cut_off_unanswered()
         self._gate_finder.warn(self._warnings)
         session.client.warn_of_hosts(self._warnings)
@@ -110,7 +115,8 @@ class Crawler:
         self._stage, frontier = Stage.CRAWLING, self._store.frontier
         await self._walk.first_level()
         self._session.client.is_on_way_in = False
-        landing = self._start.landing(self._dispatcher.out_of_time)
+        with noticing_login(self._site, self._store, self._warnings):
+            landing = self._start.landing(self._dispatcher.out_of_time)
         known = KnownPages(self._store, self._session.origins, landing)
         known.follow_move()
         sitemaps = await self._dispatcher.in_time(

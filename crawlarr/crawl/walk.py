@@ -24,6 +24,7 @@ from crawlarr.store.frontier import Source
 from crawlarr.store.rows import unpack
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
+from crawlarr.web.logins import is_logout_text
 from crawlarr.web.scope import Scope
 
 
@@ -147,6 +148,9 @@ class Walk:
 
     def _expand_page(self, page: Source, content: ContentId) -> None:
         links = self._store.contents.links(content)
+        if self._site.login:
+            texts = self._store.contents.link_texts(content)
+            self._admission.logouts.update(link for link, text in texts if is_logout_text(text))
         if links.embedded and self._site.assets:
             self._propose_links(page, links.embedded, embedded=True)
         onward: Sequence[UrlId] = links.linked + links.declared

@@ -155,6 +155,11 @@ def unnamed_links(dom: Dom) -> list[str]:
     return _first(faults.unnamed_link_targets(dom))
 
 
+@_fact("asksPassword", version=1, empty=False)
+def asks_password(dom: Dom) -> bool:
+    return any(any(map(faults.is_password, form.iter("input"))) for form in dom.elements("form"))
+
+
 def _first(found: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(found))[: limits.FAULTS_PER_PAGE]
 

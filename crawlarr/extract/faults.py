@@ -74,11 +74,11 @@ def insecure_form_targets(dom: Dom) -> Iterator[str]:
         targets = [dom.resolve(action) if action else dom.url for action in actions]
         if is_secure and not _upgrades_requests(dom):
             yield from (url for url in targets if _is_insecure(dom, url))
-        elif not (is_secure or hosts.is_local(dom.host)) and any(map(_is_password, fields)):
+        elif not (is_secure or hosts.is_local(dom.host)) and any(map(is_password, fields)):
             yield from (url for url in targets if url.startswith("http:"))
 
 
-def _is_password(field: Element) -> bool:
+def is_password(field: Element) -> bool:
     return field.get("type", "").lower() == "password"
 
 

@@ -29,6 +29,8 @@ log = structlog.get_logger()
 
 Refusal = Callable[[str], Awaitable[Response | None]]
 MoreCookies = Callable[[], Iterable[Cookie]]  # called when the request leaves
+Send = Callable[[MoreCookies], Awaitable[Response]]
+Around = Callable[[Request, MoreCookies, Send], Awaitable[Response]]
 Excuse = Callable[[Response], bool]  # true for a failure that a missing cookie may explain
 _SECOND_CHANCE_SECONDS = 3  # for each of `retries`: time for a server to restart
 _COARSE_TIMER = 0.001
@@ -77,6 +79,7 @@ class Client:
         # The cookies that robots.txt, baseUrl and its redirects set. Every request has them.
         self.way_in, self.is_on_way_in = Jar(), True
         self.renewed = Jar()  # the newest other values that pages gave to those cookies
+        self.around: Around | None = None  # a login, which sees each request and its answer
         self._configured_cookie = "; ".join(
             value.get_secret_value()
             for name, value in site.headers.items()
@@ -103,6 +106,20 @@ class Client:
         excuse: Excuse | None = None,
     ) -> Response:
         """A failure with an excuse is neither tried again nor held against its host."""
+        if self.around is None:
+            return await self.send(request, retries, cookies, excuse)
+        return await self.around(
+            request, cookies, lambda more: self.send(request, retries, more, excuse)
+        )
+
+    async def send(
+        self,
+        request: Request,
+        retries: int | None,
+        cookies: MoreCookies,
+        excuse: Excuse | None = None,
+    ) -> Response:
+        """As `get`, but past the login."""
         best = response = await self._once(request, cookies, excuse)
         for attempt in range(self._site.retries if retries is None else retries):
             if not is_worth_retrying(response) or (excuse and excuse(response)):
@@ -165,7 +182,8 @@ class Client:
         self.requests += 1
         self.bytes += response.size
         if self._site.debug:
-            log.debug("request", url=request.url, status=response.status, error=response.error)
+            url = request.login_step or request.url
+            log.debug("request", url=url, status=response.status, error=response.error)
         if response.body:
             await asyncio.sleep(0)  # let the next request leave before this body is parsed
         return response
@@ -177,7 +195,7 @@ class Client:
         response.sent_cookies = more
         if self._site.cookies and "Set-Cookie" in response.headers:
             response.new_cookies = set_by(response.url, response.headers)
-            for cookie in response.new_cookies:
+            for cookie in () if request.login_step else response.new_cookies:
                 self._keep(cookie, response)
         return response
 
@@ -192,7 +210,8 @@ class Client:
     def _with_cookies(self, request: Request, more: list[Cookie]) -> Request:
         url, headers = urls.split(request.url), CIMultiDict(request.headers)
         by_script = headers.pop("Cookie", "")
-        jar = Jar([*self.way_in, *more]) if more else self.way_in
+        shared = Jar() if request.login_step else self.way_in
+        jar = Jar([*shared, *more]) if more else shared
         if header := cookie_header(
             self._configured_for(url), jar.for_url(url), by_script if self._site.cookies else ""
         ):

@@ -5,7 +5,6 @@ which of its neighbours was faster: a round's cookies count once it is over, in 
 """
 
 import asyncio
-import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -14,7 +13,7 @@ from urllib.parse import unquote
 from crawlarr.fetch.client import Client
 from crawlarr.fetch.cookies import Cookie, CookieId, Jar
 from crawlarr.fetch.transport import Request, Response
-from crawlarr.web import urls
+from crawlarr.web import logins, urls
 
 DEAD = frozenset({404, 410})
 _GIVERS = 5  # a cookie that more pages set anew is renewed by all, and none of them matters
@@ -22,7 +21,6 @@ _MOST_TRACKED = 200
 _MOST_CHAINS = 10_000
 _MOST_KEYS = 8
 _MOST_LEFT_OUT = 20
-_LOGIN = re.compile(r"(?:log|sign)[-_]?[io]n", re.IGNORECASE)
 
 _Key = frozenset[CookieId]  # the cookies that some page was found to need
 
@@ -226,5 +224,5 @@ def _is_let_in(refusal: Response, response: Response) -> bool:
     if not refusal.location:
         return refusal.status not in DEAD
     gate, _, query = refusal.location.partition("?")
-    is_gate = _LOGIN.search(gate) or urls.split(refusal.url).path in unquote(query)
-    return bool(is_gate) and response.location.partition("?")[0] != gate
+    is_gate = logins.names_login(gate) or urls.split(refusal.url).path in unquote(query)
+    return is_gate and response.location.partition("?")[0] != gate

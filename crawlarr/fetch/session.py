@@ -9,6 +9,7 @@ from crawlarr.fetch.downloader import Downloader
 from crawlarr.fetch.folder import FolderTransport
 from crawlarr.fetch.http import HttpTransport
 from crawlarr.fetch.keyring import Keyring
+from crawlarr.fetch.login import Login
 from crawlarr.fetch.origins import Origins
 from crawlarr.fetch.pacing import Paces
 from crawlarr.fetch.reading import PageReader, ServedReader
@@ -37,6 +38,9 @@ class Session:
             self.transport = FolderTransport(folder, site.base_url, self.transport, warnings)
         self.client = client = Client(site, scope, self.transport, paces)
         self.origins = origins = Origins(site, scope, client, self.transport, warnings)
+        self.login: Login | None = None
+        if site.login:
+            self.login = Login(site, site.login, scope, client, origins, warnings)
         self.cleaner = site.cleaner
         self.keyring = keyring = Keyring(client, self.cleaner)
         is_upgrade = store.contents.any_without_text(store.published_id)

@@ -50,6 +50,8 @@ class Request:
     with_error_page: bool = False  # the body is wanted whatever the status
     # Set when a rendered page asks for it. It is called when the wait in line is over.
     for_script: Callable[[], None] | None = None
+    # Set on a login's own requests, which share no cookies with others: their URL, for the log.
+    login_step: str = ""
 
 
 @dataclass(slots=True)

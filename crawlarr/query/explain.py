@@ -159,4 +159,6 @@ def _filter(site: Site, url: str) -> str:
         return "it looks like a link that presses a button; see defaultExcludes"
     if Filters(site.include, (), defaults=False).reject(url, target):
         return f"it matches no `include` pattern ({', '.join(site.include)})"
+    if site.login:
+        return "it looks like a link that logs out, or a filter matched it then"
     return "a filter matched it then, and none does now"

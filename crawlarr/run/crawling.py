@@ -13,6 +13,8 @@ from crawlarr.crawl.crawler import Crawler, CrawlResult
 from crawlarr.crawl.start import StartError
 from crawlarr.crawl.traps.advice import EarlyWarning, advise
 from crawlarr.errors import StoppedError
+from crawlarr.fetch.caching import login_mark
+from crawlarr.fetch.login_form import LoginError
 from crawlarr.history.recording import record
 from crawlarr.model.progress import Stage
 from crawlarr.model.summary import RunHeader
@@ -36,7 +38,7 @@ _SAVE_SECONDS = 0.4
 def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, CrawlStats]:
     runs, started, warnings = Runs(db), time.monotonic(), Warnings()
     resumed = _resumable(runs, site, control)
-    run = resumed or runs.start(site.scope_settings())
+    run = resumed or runs.start(site.scope_settings(), login_mark(site))
     store = Workspace(db, run, runs.published())
     store.start_urls = store.urls.ids(site.read_start_urls())
     if resumed:
@@ -64,7 +66,7 @@ def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, C
     )
     try:
         result = uvloop.run(_crawl(site, store, control, warnings))
-    except StartError as error:
+    except (StartError, LoginError) as error:
         runs.fail(header.model_copy(update={"message": str(error)}))
         prune(db, site.keep_runs)
         db.commit()
@@ -100,9 +102,13 @@ def _resumable(runs: Runs, site: Site, control: Control) -> Run | None:
         (control.fresh and run.started_at < control.fresh_at)
         or clock.is_to_come(run.active_at)
         or run.scope != site.scope_settings()
+        or run.login != login_mark(site)
         or run.is_too_old_to_resume
     ):
-        log.info("not resuming the interrupted run: --fresh, other scope settings, or too long ago")
+        log.info(
+            "not resuming the interrupted run: --fresh, other scope settings or login, "
+            "or too long ago"
+        )
         return None
     return run
 

@@ -2,11 +2,11 @@
 
 import json
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from crawlarr.extract.facts import Fact, Facts, misread
-from crawlarr.extract.page import Page
+from crawlarr.extract.page import Page, link_texts
 from crawlarr.extract.signature import Signature
 from crawlarr.extract.text import Text
 from crawlarr.model.blocks import Volatile
@@ -132,6 +132,11 @@ class Contents:
         ids = unpack(blob)
         end = len(ids) - assets
         return Links(ids[: end - declared], ids[end:], ids[end - declared : end], unpack(nofollow))
+
+    def link_texts(self, content: ContentId) -> Iterator[tuple[UrlId, str]]:
+        sql = "SELECT links, link_texts FROM links WHERE content = ?"
+        blob, texts = self._db.one(sql, (content,))
+        return zip(unpack(blob), link_texts(texts) if texts else (), strict=False)
 
     def newly_read_links(self, content: ContentId) -> "array[int]":
         """Those that release 1.0.0 would not have seen."""

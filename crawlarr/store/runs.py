@@ -24,6 +24,7 @@ class Run:
     active_at: float
     seconds_worked: float  # without the pauses between its attempts
     scope: dict[str, Any]  # the scope settings that differ from their defaults
+    login: str  # tells the login that it used from others; empty for none
     stored_summary: str
     loss: str | None  # a held run's fingerprint of what it lost
     streak: int  # how many runs in a row were held for that loss
@@ -67,7 +68,7 @@ class Runs:
 
     def _select(self, condition: str, limit: int = -1) -> list[Run]:
         cursor = self._db.execute(
-            "SELECT id, state, started_at, active_at, seconds_worked, scope,"
+            "SELECT id, state, started_at, active_at, seconds_worked, scope, login,"
             " summary AS stored_summary, loss,"
             f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable, rules,"
             " not_found FROM runs"
@@ -116,11 +117,12 @@ class Runs:
         sql = "SELECT max(started_at) FROM runs WHERE accepted AND started_at <= ?"
         return float(self._db.value(sql, (clock.now(),)) or 0)
 
-    def start(self, scope: dict[str, Any]) -> Run:
+    def start(self, scope: dict[str, Any], login: str) -> Run:
         self.abandon_unfinished()
         run = self._db.insert(
-            "INSERT INTO runs (state, started_at, active_at, scope) VALUES (?1, ?2, ?2, ?3)",
-            (RunState.RUNNING, clock.now(), json.dumps(scope)),
+            "INSERT INTO runs (state, started_at, active_at, scope, login)"
+            " VALUES (?1, ?2, ?2, ?3, ?4)",
+            (RunState.RUNNING, clock.now(), json.dumps(scope), login),
         )
         self.drop_working_rows()
         return self.get(run)

@@ -127,6 +127,7 @@ UPDATE history SET is_asset = 1
     AND (media_type LIKE '%/css' OR media_type LIKE '%script' OR media_type LIKE '%font%'
     OR media_type LIKE 'image/%' OR media_type LIKE 'audio/%' OR media_type LIKE 'video/%');
 ALTER TABLE runs ADD COLUMN seconds_worked REAL NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN login TEXT NOT NULL DEFAULT '';
 ALTER TABLE answers ADD COLUMN likeness INTEGER;
 ALTER TABLE history ADD COLUMN likeness INTEGER;
 ALTER TABLE answers ADD COLUMN file_content INTEGER;

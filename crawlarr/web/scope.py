@@ -44,7 +44,7 @@ class Scope:
         self._match_type = match_type
         self._folder = comparable(base_folder(self._base.path))
         self._homes = {(self._base.host, self._base.port)}
-        self._is_on_https = self._base.scheme == "https"
+        self.is_on_https = self._base.scheme == "https"
 
     def is_same_site(self, url: Parts) -> bool:
         base = self._base.host
@@ -57,11 +57,11 @@ class Scope:
     def adopt(self, url: Parts) -> None:
         """Take a URL that baseUrl led to for the site's own."""
         self._homes.add((url.host, url.port))
-        self._is_on_https |= url.scheme == "https"
+        self.is_on_https |= url.scheme == "https"
 
     def may_get_credentials(self, url: Parts) -> bool:
         """Once the site is known to be on https, its credentials never travel in the clear."""
-        return self.is_home(url) and (url.scheme == "https" or not self._is_on_https)
+        return self.is_home(url) and (url.scheme == "https" or not self.is_on_https)
 
     def has_pages_at(self, origin: Parts) -> bool:
         return self.is_home(origin) or self.contains(origin)

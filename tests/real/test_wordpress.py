@@ -125,3 +125,29 @@ def test_discouraging_search_engines_gives_one_message(project, wordpress, site)
         assert (site.seen, project.json("summary.json")["verdict"]) == ([], "error")
     finally:
         wordpress.php('update_option("blog_public", 1);')
+
+
+def test_the_members_area_is_crawled_through_wp_login(project, wordpress, theme):
+    wordpress.php("""if (!get_page_by_path("members")) {
+        wp_create_user("member", "member-pass", "member@example.test");
+        $add = fn($title, $content, $parent) => wp_insert_post([
+            "post_type" => "page", "post_status" => "publish", "post_parent" => $parent,
+            "post_title" => $title, "post_content" => $content]);
+        $members = $add("Members", "<!-- wp:loginout /--><!-- wp:page-list /-->", 0);
+        foreach (range(1, 5) as $n) $add("Lesson $n", "<p>Step $n.</p>", $members); }""")
+    start = f"{wordpress.origin}/members/"
+    assert "login needed" in project.run(baseUrl=start, exit=1)
+
+    login = {"url": "/wp-login.php", "fields": {"log": "member", "pwd": "${PASSWORD}"}}
+    said = project.run(login=login, debug=True, env={"PASSWORD": "member-pass"})
+    assert project.pages == [start, *(f"{start}lesson-{n}/" for n in range(1, 6))]
+    first = project.published()
+    assert b"action=logout" in first["skipped.csv"]
+
+    said += project.run(env={"PASSWORD": "member-pass"})
+    assert project.changes == []
+    for name in ("links.txt", "sitemap.csv", "skipped.csv"):
+        assert project.published()[name] == first[name]
+    files = [each.read_bytes() for each in project.folder.rglob("*") if each.is_file()]
+    assert not any(b"member-pass" in each for each in [said.encode(), *files])
+    assert "login failed" in project.run(env={"PASSWORD": "wrong"}, exit=1)

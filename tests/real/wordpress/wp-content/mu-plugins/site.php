@@ -2,6 +2,13 @@
 add_filter('pre_http_request', fn() => new WP_Error('blocked', 'no outgoing requests'));
 add_filter('pre_wp_mail', '__return_true');
 
+add_action('template_redirect', function () {
+    if (is_page() && str_starts_with(get_page_uri(), 'members') && !is_user_logged_in()) {
+        wp_redirect(wp_login_url(get_permalink()));
+        exit;
+    }
+});
+
 // A box appended to the content, as related-posts plugins do. The option is "date" or "rand".
 add_filter('the_content', function ($content) {
     if (!is_single()) return $content;

@@ -1,0 +1,221 @@
+"""Keep a crawl logged in.
+
+A refusal may mean that the session has ended, or that the URL is not for this user. A *witness*
+tells which: a page that opens with the session, and not without.
+"""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+import structlog
+
+from crawlarr.config.groups import LoginSettings
+from crawlarr.config.models import Site
+from crawlarr.fetch.client import Client, MoreCookies, Send
+from crawlarr.fetch.cookies import Cookie, CookieId, Jar
+from crawlarr.fetch.login_form import DENIALS, LoginError, LoginForm, Screen
+from crawlarr.fetch.origins import Origins
+from crawlarr.fetch.transport import Request, Response
+from crawlarr.model.enums import Problem
+from crawlarr.model.warnings import Warnings
+from crawlarr.web import logins, media, urls
+from crawlarr.web.scope import Scope, looks_like_page
+
+log = structlog.get_logger()
+
+_CANDIDATES = 8
+_MOST_CANDIDATES_TRIED = 40
+_BLIND_LOGINS = 2  # in vain, for each kind of refusal, while there is no witness
+_LOGINS_IN_VAIN = 10  # after the witness had closed
+
+
+class _Reply(NamedTuple):
+    """A response, and whether a missing session would explain it."""
+
+    response: Response
+    is_refusal: bool
+
+
+class Login:
+    """Stands around each of the client's requests, and logs in again when the session has ended."""
+
+    def __init__(
+        self,
+        site: Site,
+        settings: LoginSettings,
+        scope: Scope,
+        client: Client,
+        origins: Origins,
+        warnings: Warnings,
+    ) -> None:
+        self._site, self._scope, self._client, self._origins = site, scope, client, origins
+        self._form, self._warnings = LoginForm(site, settings, client), warnings
+        self._deciding = asyncio.Lock()
+        self._logins = 0
+        self._session_cookies: set[CookieId] = set()
+        self._failure: LoginError | None = None
+        self._is_sure = False  # that the site took the values; until then they are not sent again
+        self._refused_while_unsure: str | None = None
+        self._witness: str | None = None
+        self._candidates: deque[str] = deque(maxlen=_CANDIDATES)  # opened with the session
+        self._landing: str | None = None
+        self._tried: set[str] = set()
+        self._checks = self._last_good_check = 0
+        self._forbidden: set[str] = set()
+        self._in_vain = Counter[int | None]()  # by the refusal's status; None with a witness
+
+    async def begin(self) -> None:
+        """If baseUrl may not be requested, the run is about to fail for that."""
+        if not await self._origins.refusal(self._site.base_url):
+            self._share(await self._log_in())
+            self._client.around = self._ask
+
+    async def finish(self) -> None:
+        """Raises what must keep the run from being published."""
+        if self._failure:
+            raise self._failure
+        if self._refused_while_unsure and not self._is_sure:
+            await self._find_witness()
+            if not self._witness:
+                raise LoginError(
+                    f"nothing shows that the site took the form, and {self._refused_while_unsure} "
+                    "is still closed. Check the values under `login.fields`, or set baseUrl to a "
+                    "page that only members see"
+                )
+
+    async def _ask(self, request: Request, cookies: MoreCookies, send: Send) -> Response:
+        parts = urls.split(request.url)
+        if self._scope.is_same_site(parts) and logins.is_logout_url(parts.target):
+            return Response(request.url, problem=Problem.FORBIDDEN, error="it would log out")
+
+        def others() -> list[Cookie]:
+            """What a page was given earlier must not hide the newest session."""
+            return [each for each in cookies() if each.id not in self._session_cookies]
+
+        async def ask_with(jar: Jar) -> _Reply:
+            return self._read(request, await send(lambda: [*jar, *others()]), jar)
+
+        try:
+            while not self._failure:
+                session = self._logins
+                reply = self._read(request, await send(others), self._client.way_in, session)
+                if not reply.is_refusal or request.url in self._forbidden:
+                    return reply.response
+                checks = self._checks
+                async with self._deciding:
+                    if session == self._logins and not self._failure:
+                        if not await self._may_have_ended(reply.response, checks):
+                            return reply.response
+                        return await self._ask_in_new_session(ask_with)
+        except LoginError as error:
+            self._failure = error
+        if request.for_script:  # a tab cannot end the run, so the next page or `finish` does
+            return Response(request.url, problem=Problem.UNUSABLE, error=str(self._failure))
+        raise self._failure
+
+    def _read(
+        self, request: Request, response: Response, jar: Jar, session: int | None = None
+    ) -> _Reply:
+        body = self._form.masker.clean(response, request.limit)
+        parts = urls.split(request.url)
+        if not (self._scope.has_pages_at(parts) and self._scope.is_same_site(parts)):
+            return _Reply(response, False)
+        if self._is_refusal(response, body):
+            return _Reply(response, True)
+        if session in (None, self._logins):  # a site may renew the session with every answer
+            renewed = (each for each in response.new_cookies if each.id in self._session_cookies)
+            jar.update(each for each in renewed if not each.has_expired)
+        is_page = response.is_success and response.media_type in media.HTML_TYPES
+        is_page |= response.status == 304 and looks_like_page(parts.path)
+        if is_page and not (self._witness or request.for_script or request.url in self._tried):
+            self._candidates.append(request.url)
+        return _Reply(response, False)
+
+    def _is_refusal(self, response: Response, body: bytes) -> bool:
+        form = self._form
+        if response.status in DENIALS:
+            return not response.problem
+        if response.location:
+            target = urls.resolve(response.url, response.location) or ""
+            is_to_login = form.is_own_page(target) or logins.names_login(target.partition("?")[0])
+            return is_to_login and not form.is_own_page(response.url)
+        if not form.may_show_form(body) or not form.shows_form(Screen(response, body)):
+            return False
+        return bool(self._witness) or not form.is_own_page(response.url)
+
+    async def _may_have_ended(self, refusal: Response, checks_before: int) -> bool:
+        if not self._witness and len(self._tried) < _MOST_CANDIDATES_TRIED:
+            await self._find_witness()
+        if not self._is_sure:
+            self._refused_while_unsure = self._refused_while_unsure or refusal.url
+            return False
+        if not self._witness:
+            return self._in_vain[refusal.status] < _BLIND_LOGINS
+        if self._last_good_check > checks_before:  # that check began after this refusal came
+            return False
+        self._checks += 1
+        if await self._opens_with_session(self._witness):
+            self._last_good_check = self._checks
+            return False
+        return True
+
+    async def _opens_with_session(self, url: str) -> bool:
+        jar = Jar(self._client.way_in)
+        had = set(jar)
+        if is_open := self._form.is_open((await self._form.look(url, jar)).end):
+            self._client.way_in.update(c for c in set(jar) - had if c.id in self._session_cookies)
+        return is_open
+
+    async def _find_witness(self) -> None:
+        landing, self._landing = self._landing, None
+        candidates = [*filter(None, [landing]), *reversed(self._candidates)]
+        self._candidates.clear()
+        for url in dict.fromkeys(candidates):
+            self._tried.add(url)
+            if self._form.is_closed((await self._form.look(url, Jar())).end):
+                self._witness, self._is_sure = url, True
+                return
+
+    async def _ask_in_new_session(self, ask_with: Callable[[Jar], Awaitable[_Reply]]) -> Response:
+        """Before any other request can end that session too, so each login settles one URL."""
+        jar = await self._log_in()
+        try:
+            response, is_refusal = await ask_with(jar)
+        finally:
+            self._share(jar)
+        if not is_refusal:
+            if response.is_success and response.media_type in media.HTML_TYPES:
+                self._witness = response.url  # the last one may be gone by now
+            return response
+        self._forbidden.add(response.url)
+        self._in_vain[None if self._witness else response.status] += 1
+        if self._in_vain[None] >= _LOGINS_IN_VAIN:
+            raise LoginError(
+                f"the session keeps ending, last at {response.url}. If such URLs log out, "
+                "leave them out with `exclude`"
+            )
+        if not self._witness and response.status not in DENIALS:
+            self._warnings.add(
+                f"{response.url} asks for a login even right after one. "
+                "Check that the user under `login.fields` may see it."
+            )
+        return response
+
+    async def _log_in(self) -> Jar:
+        entry = await self._form.log_in()
+        log.info("logged in again" if self._logins else "logged in")
+        self._session_cookies |= entry.session_cookies
+        self._is_sure |= entry.is_sure
+        if entry.guards_start:
+            self._witness = self._site.base_url
+        elif entry.opened and not self._logins:
+            parts = urls.split(entry.opened)
+            origin = self._origins.known(parts.origin)
+            self._landing = entry.opened if origin and origin.allows(parts.target) else None
+        return entry.jar
+
+    def _share(self, jar: Jar) -> None:
+        self._client.way_in.update(jar)
+        self._logins += 1
