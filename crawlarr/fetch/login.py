@@ -67,8 +67,8 @@ class Login:
         self._in_vain = Counter[int | None]()  # by the refusal's status; None with a witness
 
     async def begin(self) -> None:
-        """If baseUrl may not be requested, the run is about to fail for that."""
-        if not await self._origins.refusal(self._site.base_url):
+        """A run that needs baseUrl, and may not request it, is about to fail for that."""
+        if not await self._origins.refusal(self._site.base_url) or self._site.only_start_urls:
             self._share(await self._log_in())
             self._client.around = self._ask
 

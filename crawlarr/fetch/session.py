@@ -39,7 +39,7 @@ class Session:
         self.client = client = Client(site, scope, self.transport, paces)
         self.origins = origins = Origins(site, scope, client, self.transport, warnings)
         self.login: Login | None = None
-        if site.login:
+        if site.login and not folder:
             self.login = Login(site, site.login, scope, client, origins, warnings)
         self.cleaner = site.cleaner
         self.keyring = keyring = Keyring(client, self.cleaner)

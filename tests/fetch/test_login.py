@@ -310,3 +310,10 @@ def test_a_start_page_that_redirects_to_a_form_needs_a_login(project, door, star
 def test_a_start_page_with_a_form_beside_its_text_needs_none(project):
     home = Reply(f"<p>{'tea and more ' * 60}</p><form>{INPUTS}</form>")
     assert "login needed" not in project.run({"/": redirect("/en/", 302), "/en/": home})
+
+
+def test_a_built_folder_needs_no_login(project, site):
+    (project.folder / "public").mkdir()
+    (project.folder / "public/index.html").write_text("<title>Built</title>")
+    project.run(folder="public", login=LOGIN)
+    assert (project.titles, site.seen) == ({"/": "Built"}, [])
