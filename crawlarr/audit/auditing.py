@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from functools import cached_property
 from itertools import islice
 
 from crawlarr.audit import RULES
@@ -9,8 +10,8 @@ from crawlarr.audit.baseline import Baseline
 from crawlarr.audit.not_found import note_soft_404s
 from crawlarr.audit.reuse import rules_with_same_findings
 from crawlarr.audit.rule import Rule, Subject
-from crawlarr.audit.rules.indexing import site_noindex
-from crawlarr.audit.site import Audit
+from crawlarr.audit.rules import canonicals, content, links, redirects, sitemaps
+from crawlarr.audit.site import IS_CONTENT, Audit
 from crawlarr.history.comparison import Comparison
 from crawlarr.history.kinds import ChangeKind
 from crawlarr.model.enums import LIMITS, OUT_OF_TIME, Reason, Severity, Verdict
@@ -24,6 +25,21 @@ from crawlarr.store.state import IN_URL_ORDER, WITH_LINKS
 from crawlarr.web import urls
 
 _BATCH = 1000
+_ON_COPIES = {content.title_duplicate, content.description_duplicate, content.content_duplicate}
+_ON_CONTENT = {each for each in RULES.values() if each.subject is Subject.CONTENT}
+# While the whole site is noindex, these have nothing to look at.
+_BLIND_IF_NOINDEX = {
+    *_ON_CONTENT,
+    *_ON_COPIES,
+    *(sitemaps.orphan, sitemaps.not_in_sitemap, canonicals.canonical_noindex),
+}
+# Their advice is to remove the page, or to let it answer 404.
+_MENDED_BY_REMOVAL = {
+    links.soft_404,
+    redirects.redirect_to_home,
+    sitemaps.orphan,
+    content.thin_content,
+}
 
 
 def audit_run(
@@ -78,10 +94,10 @@ def _first_pages(db: Database, wanted: set[UrlId]) -> dict[UrlId, UrlId]:
     first: dict[UrlId, UrlId] = {}
     sql = f"SELECT s.url, links FROM {IN_URL_ORDER} {WITH_LINKS} ORDER BY u.url"
     with closing(db.execute(sql)) as rows:
-        for page, links in rows:
+        for page, packed in rows:
             if not wanted:
                 break
-            linked = wanted.intersection(unpack(links))
+            linked = wanted.intersection(unpack(packed))
             first |= dict.fromkeys(linked, page)
             wanted -= linked
     return first
@@ -119,7 +135,9 @@ class _Memory:
                 continue
             if self._is_unchecked(stored):
                 self._log.add(stored.rule, self._severities[stored.rule], [stored.finding])
-            elif not self._is_dropped_by_edit(changes, stored.finding):
+            elif not (
+                self._is_dropped_by_edit(changes, stored.finding) or self._is_moot(changes, stored)
+            ):
                 self._log.mark_fixed(stored)
 
     def _has_moved(self, changes: Comparison, stored: Stored) -> bool:
@@ -137,12 +155,37 @@ class _Memory:
         versions = [audit.url(url_id).version for url_id in involved]
         if any(map(_is_unsure, versions)):
             return True
-        # While the whole site is noindex, the rules on content have nothing to look at.
-        is_hidden = audit.site_noindex and audit.is_indexable(audit.url(finding.url_id)) is False
-        rule = RULES[stored.rule]
-        return bool(is_hidden and versions[0].listed and not rule.is_on_links) and (
-            rule is not site_noindex
+        rule, url = RULES[stored.rule], audit.url(finding.url_id)
+        if finding.found_on and not (rule.is_on_links or url.version.in_sitemap):
+            read = self._sitemaps_read_if_some_are_not
+            if read is not None and finding.found_on not in read:
+                return True
+        if not audit.site_noindex or url.version.verdict in (Verdict.BROKEN, Verdict.REDIRECT):
+            return False
+        is_blind = rule in _BLIND_IF_NOINDEX or (
+            rule is sitemaps.sitemap_not_indexable and url.version.in_sitemap
         )
+        return is_blind and not audit.is_indexable(url)
+
+    @cached_property
+    def _sitemaps_read_if_some_are_not(self) -> set[UrlId] | None:
+        if not next(sitemaps.sitemap_unreadable.check(self._audit), None):
+            return None
+        return {url_id for url_id, file in self._audit.sitemaps() if not file.problem}
+
+    def _is_moot(self, changes: Comparison, stored: Stored) -> bool:
+        """Nobody mended it: its page broke, left, or is no longer one that the rule looks at."""
+        rule, url_id = RULES[stored.rule], stored.finding.url_id
+        old, new = changes.old_version(url_id), changes.new_version(url_id)
+        if rule in _MENDED_BY_REMOVAL:
+            return False
+        if rule in _ON_CONTENT or rule is sitemaps.not_in_sitemap:
+            sql = f"SELECT 1 FROM state s WHERE url = ? AND {IS_CONTENT}"
+            return not self._audit.db.value(sql, (url_id,))
+        if rule.subject is Subject.PAGE:
+            return not new.listed
+        has_broken = new.ends is Verdict.BROKEN and old.sure_ends is not Verdict.BROKEN
+        return has_broken and bool(new.inlinks or new.in_sitemap)
 
     def _is_dropped_by_edit(self, changes: Comparison, finding: Finding) -> bool:
         edit, old = changes.edit, changes.old_version(finding.url_id)

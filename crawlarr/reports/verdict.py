@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from crawlarr.audit import RULES
+from crawlarr.audit.rules.indexing import site_noindex
+from crawlarr.audit.rules.sitemaps import sitemap_unreadable
 from crawlarr.config.models import Site
 from crawlarr.history.kinds import KINDS, gone, newly_broken, template, unverified
 from crawlarr.model.enums import NEW_ERROR, STANDING, FindingState, Severity, SiteVerdict, Verdict
@@ -56,6 +58,8 @@ def _new_errors(snapshot: Snapshot) -> tuple[dict[str, NewErrors], bool]:
         if not kinds:
             counts[row.rule] += 1
             first[row.rule] += [row.as_fault()] if counts[row.rule] <= _EXAMPLES else []
+    if site_noindex.id in counts:  # a site that hides, as WordPress can, drops its sitemap too
+        counts.pop(sitemap_unreadable.id, None)
     return {rule: NewErrors(count=n, first=first[rule]) for rule, n in counts.items()}, is_news
 
 

@@ -195,3 +195,45 @@ def test_an_unchanged_site_adds_no_rows_and_old_ones_are_pruned(project):
     assert states(project) == {("broken-link", "/dead"): "fixed"}
     project.run()
     assert project.sql("SELECT count(*) FROM findings") == [(0,)]
+
+
+def test_what_goes_with_its_page_is_not_fixed(project):
+    on = dict.fromkeys(("alt-missing", "broken-fragment", "link-to-redirect"), "warning")
+    faulty = Reply("<title>Tea</title><img src=/tea.png>")
+    routes = dict.fromkeys(("/gone", "/moved", "/hidden", "/mended"), faulty)
+    routes |= {"/json": page(head=BAD_JSON), "/old": redirect("/gone"), "/crash": status(500)}
+    project.run(routes | {"/": home(*routes, "/gone#part")}, rules=ONLY_ERRORS | on)
+    assert len(states(project)) == 8
+    later = {"/moved": redirect("/p1", 302), "/mended": page()}
+    later["/hidden"] = faulty.but(headers={"X-Robots-Tag": "noindex"})
+    project.run(later | dict.fromkeys(("/gone", "/json", "/crash")))
+    assert states(project) == {("alt-missing", "/mended"): "fixed"} | {
+        ("broken-link", url): "new" for url in ("/gone", "/json", "/old", "/crash")
+    }
+
+
+def test_an_error_can_be_fixed_on_a_site_that_says_noindex(project):
+    hidden = "<meta name=robots content=noindex>"
+    project.run({"/": home("/a", head=hidden), "/a": page(head=hidden + BAD_JSON)})
+    project.run({"/a": page(head=hidden)})
+    assert states(project) == {("site-noindex", "/"): "open", ("jsonld-invalid", "/a"): "fixed"}
+
+
+def test_a_site_that_hides_and_drops_its_sitemap_is_one_error_and_fixes_nothing(
+    project, site, receiver
+):
+    routes = {"/": home(), "/alone": page(title=""), "/sitemap.xml": urlset("/dead", "/alone")}
+    project.run(routes, sitemap=True, rules=ONLY_ERRORS | {"title-missing": "warning"})
+    before = dict(site.routes)
+    standing = {("sitemap-dead", "/dead"): "open", ("title-missing", "/alone"): "open"}
+    hidden = {
+        path: reply.but(headers={"X-Robots-Tag": "noindex"}) for path, reply in before.items()
+    }
+    errors = [("site-noindex", "/"), ("sitemap-unreadable", "/sitemap.xml")]
+    for state in ("new", "open"):
+        project.run(hidden | {"/sitemap.xml": None})
+        assert states(project) == standing | dict.fromkeys(errors, state)
+    [message] = messages(receiver)
+    assert message["newErrors"].keys() == {"site-noindex"}
+    project.run(before)
+    assert states(project) == standing | dict.fromkeys(errors, "fixed")
