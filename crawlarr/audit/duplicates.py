@@ -6,11 +6,12 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import filterfalse, groupby, islice
 from operator import itemgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from crawlarr.audit.site import IS_CONTENT, IS_PAGE
+from crawlarr.audit.site import IS_CONTENT, IS_PAGE, Audit
 from crawlarr.extract.signature import SKETCH_SIZE, Signature, are_nearly_equal
-from crawlarr.model.records import UrlId
+from crawlarr.model.blocks import Zone
+from crawlarr.model.records import ContentId, TextId, UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.state import IN_URL_ORDER
 
@@ -23,10 +24,11 @@ _NEIGHBOURS = 4
 _SAMPLE, _SURELY_TEMPLATE = 2000, 50
 _LEAST_OWN, _OWN_SHARE = 4, 0.6  # of the chunks that are not the template's
 _MOST_MATCHES = 3
+_PAGER_WORDS, _INTRODUCTION_WORDS = 40, 500  # what a listing may have beside its entries
 _TABLES = f"""
 DROP TABLE IF EXISTS temp.signed;
 DROP TABLE IF EXISTS temp.keyed;
-CREATE TEMP TABLE signed AS SELECT s.url, exact, words, text
+CREATE TEMP TABLE signed AS SELECT s.url, s.content, exact, words, text
     FROM state s JOIN signatures USING (text) WHERE {IS_CONTENT} AND words >= {LEAST_WORDS};
 CREATE TEMP TABLE keyed (key INTEGER, words INTEGER, exact INTEGER, text INTEGER)
 """
@@ -36,18 +38,55 @@ _DISTINCT = (
 )
 
 
-def duplicate_groups(db: Database) -> Iterator[list[tuple[UrlId, int]]]:
+def duplicate_groups(audit: Audit) -> Iterator[list[tuple[UrlId, int]]]:
     """Each group's pages, with the hash of their exact text."""
+    db = audit.db
     db.script(_TABLES)
     groups = _nearly_equal(db)
     db.connection.create_function("group_of", 1, groups.find, deterministic=True)
     rows = db.execute(
-        "SELECT first, url, exact FROM (SELECT *, count(*) OVER (PARTITION BY first) AS size"
-        " FROM (SELECT url, exact, group_of(exact) AS first FROM signed)) WHERE size > 1"
-        " ORDER BY first"
+        "SELECT first, url, exact, words, text, content FROM"
+        " (SELECT *, count(*) OVER (PARTITION BY first) AS size"
+        " FROM (SELECT *, group_of(exact) AS first FROM signed)) WHERE size > 1 ORDER BY first"
     )
-    for _, members in groupby(rows, itemgetter(0)):
-        yield [member[1:] for member in members]
+    for _, group in groupby(rows, itemgetter(0)):
+        members = [_Member(*row[1:]) for row in group]
+        may_differ = _may_list_different_pages(db, members)
+        by_entries: dict[int, list[tuple[UrlId, int]]] = defaultdict(list)
+        for each in members:
+            entries = hash(_entries(audit, each)) if may_differ else 0
+            by_entries[entries].append((each.url_id, each.exact))
+        yield from (alike for alike in by_entries.values() if len(alike) > 1)
+
+
+class _Member(NamedTuple):
+    """A page whose own text is like another's."""
+
+    url_id: UrlId
+    exact: int
+    words: int
+    text: TextId
+    content: ContentId
+
+
+def _may_list_different_pages(db: Database, members: list[_Member]) -> bool:
+    """Spares most copies the reading of their blocks."""
+    if all(each.words >= _INTRODUCTION_WORDS for each in members):
+        return False
+    sql = "SELECT links FROM links WHERE content = ?"
+    first = db.value(sql, (members[0].content,))
+    return any(db.value(sql, (each.content,)) != first for each in members[1:])
+
+
+def _entries(audit: Audit, page: _Member) -> tuple[str, ...]:
+    """The teasers and links of a listing. Its own text leaves them out, yet they are the page."""
+    if page.words >= _INTRODUCTION_WORDS:
+        return ()
+    blocks = audit.contents.text(page.text).blocks(audit.urls.text(page.url_id))
+    listed = [block for block in blocks if block.zone is Zone.OWN and block.source]
+    teased = sum(len(block.text.split()) for block in listed if not block.is_link)
+    is_listing = page.words < max(_PAGER_WORDS, teased)
+    return tuple(block.text for block in listed) if is_listing else ()
 
 
 def _nearly_equal(db: Database) -> "_Groups":

@@ -15,9 +15,10 @@ from crawlarr.store.rows import unpack
 from crawlarr.store.state import IN_URL_ORDER, fact
 
 _BYTES_AT_ONCE = 16_000_000  # of packed fragments; a larger site is gone through in parts
+_FORWARDING_WORDS = 25
 _HAS_FRAGMENTS = "JOIN links l ON l.content = s.content WHERE followed AND length(fragments)"
 _ANCHORS = (
-    "SELECT verdict, anchors FROM state s LEFT JOIN links l ON l.content = s.content"
+    "SELECT verdict, is_canonical, anchors FROM state s LEFT JOIN links l ON l.content = s.content"
     f" AND {IS_PAGE} AND whole AND {fact(facts.shell)} IS NULL WHERE s.url = ?"
 )
 
@@ -51,13 +52,23 @@ def _links_by_page(audit: Audit) -> Iterator[tuple[UrlId, Iterator[tuple[UrlId, 
 
 def _missing(audit: Audit, target: UrlId, fragments: set[str]) -> set[str]:
     """A browser takes the fragment along through redirects."""
-    verdict, anchors = audit.db.one(_ANCHORS, (target,)) or (None, None)
-    if verdict == Verdict.REDIRECT and (end := audit.end(audit.url(target)).id) != target:
-        _, anchors = audit.db.one(_ANCHORS, (end,)) or (None, None)
-    if anchors is None:
+    verdict, is_canonical, anchors = audit.db.one(_ANCHORS, (target,)) or (None, True, None)
+    stored = [anchors]
+    if verdict == Verdict.REDIRECT or not is_canonical:
+        stored = [(audit.db.one(_ANCHORS, (n,)) or (None,))[-1] for n in _landings(audit, target)]
+    if None in stored:
         return set()
-    hashes = set(array("I", anchors))
+    hashes = set(array("I", b"".join(filter(None, stored))))
     return {each for each in fragments if leads_nowhere(each, hashes)}
+
+
+def _landings(audit: Audit, target: UrlId) -> Iterator[UrlId]:
+    """A static site redirects by a page of a few words, whose canonical is where it leads."""
+    end = audit.end(audit.url(target))
+    yield end.id
+    named = audit.facts(end)[facts.canonical]
+    if named and audit.contents.signature(end.version.content).words < _FORWARDING_WORDS:
+        yield audit.end(audit.find(named)).id
 
 
 def _with_pages(audit: Audit, broken: dict[UrlId, set[str]]) -> Iterator[Finding]:

@@ -30,6 +30,17 @@ BUILDING_SITEMAPS = _google(
 LASTMOD = _google("The lastmod element", "blog/2023/06/sitemaps-lastmod-ping")
 ROBOTS_TAG = _google("Robots meta tag specifications", "docs/crawling-indexing/robots-meta-tag")
 SNIPPETS = _google("Control your snippets in search results", "docs/appearance/snippet")
+STATUSES = _google(
+    "How HTTP status codes affect Google Search", "docs/crawling-indexing/http-network-errors"
+)
+TITLES = _google("Control your title links", "docs/advanced/appearance/title-link")
+TRANSLATIONS = _google(
+    "Tell Google about localized versions of your page", "docs/advanced/crawling/localized-versions"
+)
+ROBOTS_TXT = Source(
+    "RFC 9309: Robots Exclusion Protocol", "https://www.rfc-editor.org/rfc/rfc9309.html"
+)
+JSON_LD = Source("W3C: JSON-LD 1.1, Grammar", "https://www.w3.org/TR/json-ld11/#json-ld-grammar")
 SITEMAP_PROTOCOL = Source(
     "sitemaps.org: Sitemaps XML format", "https://www.sitemaps.org/protocol.html"
 )

@@ -15,8 +15,8 @@ from crawlarr.web.urls import CONTROLS_AND_SPACE
 
 _IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
 _NAMES = etree.XPath("descendant-or-self::a/@name", smart_strings=False)
-# `#/shop`, `#!shop` and `#tab=2` are for a script to read.
-_FOR_SCRIPTS = re.compile(r"^[/!?]|=")
+# `#/shop`, `#!shop` and `#tab=2` are for a script to read, and `#0` is a placeholder.
+_FOR_SCRIPTS = re.compile(r"^[/!?]|=|^0$")
 _BREAKS = re.compile("[\t\n\r]")
 _SANITISED = "user-content-"  # what forges put before an id, and their scripts take off again
 

@@ -111,7 +111,8 @@ class Dom:
     def alternates(self) -> Iterator[tuple[str, str]]:
         """Each `hreflang` of its tags and headers, with its URL."""
         for link in self._declaring("alternate"):
-            if (code := link.get("hreflang")) is not None:
+            is_feed = any(kind in link.get("type", "").lower() for kind in ("rss", "atom", "json"))
+            if (code := link.get("hreflang")) is not None and not is_feed:
                 yield code.strip(), self.resolve(link.get("href", ""))
         for code, reference in self._headers.alternates:
             yield code, self._from_request(reference)

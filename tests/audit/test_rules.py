@@ -89,6 +89,7 @@ LINKED = {
         + links("/anchors#one", "/anchors#old", "/anchors#caf%C3%A9", "/anchors#a b", "/moved#one")
         + links("#", "#TOP", "/anchors#:~:text=tea", "/anchors#one:~:text=tea", "#/cart", "#!cart")
         + links("/app#cart", "/manual.pdf#chapter", "/gone#part", "http://other.test/#part")
+        + links("/forward#one", "/forward#own", "#0", "/forward#lost")
         + '<a href="#menu" role=button>Menu</a><a href="#tab" data-bs-toggle=tab>Tab</a>'
     ),
     "/outward": sound(
@@ -145,6 +146,10 @@ LINKED = {
     "/hreflang/continent": sound(head=alternates(es_419="continent")),
     "/hreflang/two": sound(head=alternates(de="two") + alternates(de="http://other.test/")),
     "/hreflang/right": sound(head=alternates(zh_Hant_TW="right", EN_gb="right", X_Default="right")),
+    "/hreflang/feeds": sound(
+        head=alternates(en="feeds")
+        + "<link rel=alternate hreflang=en type=application/atom+xml href=/manual.pdf>"
+    ),
     "/hreflang/dead": sound(head=alternates(de="/dead-translation")),
     "/hreflang/one-way": sound(head=alternates(de="/anchors")),
     "/hreflang/en": sound(head=alternates(de="de", fr="/members", it="http://other.test/")),
@@ -190,6 +195,9 @@ LINKED = {
 }
 FURTHER = {
     "/crash-end": status(500),
+    "/forward": Reply(
+        canonical("/anchors") + '<meta http-equiv=refresh content="0; url=/anchors"><p id=own>Wait'
+    ),
     "/alone": sound(links("/behind-alone")),
     "/behind-alone": sound(),
     "/alone-hidden": sound(head=NOINDEX),
@@ -198,7 +206,7 @@ FURTHER = {
 }
 NOT_LISTED = """
     /gone /to-dead /loop /crash /to-crash /crash-end /for-now /chain /old-offer /index.html /soft
-    /currency/eur /title/hidden /text/print /no-google/unlisted /unlisted
+    /currency/eur /title/hidden /text/print /no-google/unlisted /unlisted /forward
 """
 NOTES = {
     "/lastmod/words": "<lastmod>last Tuesday</lastmod>",
@@ -251,7 +259,9 @@ EXPECTED = {
     "insecure-form": "/login",
     "certificate-expiring": "",
     "broken-external": "http://other.test/gone",
-    "broken-fragment": "/anchors#none /anchors#One /anchors#field /moved#lost /fragments#here",
+    "broken-fragment": """
+        /anchors#none /anchors#One /anchors#field /moved#lost /forward#lost /fragments#here
+    """,
     "invalid-link": ["http://shop.test:port/", "http://exa mple.test/"],
     "private-link": "",
     "redirect-chain": "/chain",

@@ -1,7 +1,7 @@
 """Pages whose own text is the same or nearly, and pages that moved with their text."""
 
 import pytest
-from loopback import page, redirect
+from loopback import page, redirect, urlset
 from prose import prose
 
 
@@ -111,3 +111,28 @@ def test_a_missing_redirect_stays_open_until_it_is_added(project):
         assert missing() == {"/a": ("open", "/new-a"), "/b": ("open", "/new-b")}
     move(moved, a=redirect("/new-a"))
     assert missing() == {"/a": ("fixed", "/new-a"), "/b": ("open", "/new-b")}
+
+
+@pytest.mark.parametrize(("keep_text", "introduction"), [(True, 12), (False, 12), (True, 60)])
+def test_listings_are_told_apart_by_their_entries(project, keep_text, introduction):
+    listed = {"/green": "abc", "/black": "def", "/green-too": "abc"}
+    texts = {f"/{name}": prose(name, 200) for name in "abcdef"}
+    shared = prose("pager", introduction)
+    texts |= {url: f"{teasers(*names)}<p>{shared}" for url, names in listed.items()}
+    project.run(pages_with(texts), keepText=keep_text)
+    assert project.findings("content-duplicate").keys() == {"/green", "/green-too"}
+
+
+def test_the_pages_of_a_series_may_share_a_title_and_stay_out_of_the_sitemap(project):
+    titled = {
+        "Blog": ["/blog/", "/blog/page/2/", "/blog/page3", "/blog/?page=4", "/blog/index.html"],
+        "Post": ["/post/", "/post/comment-page-2/"],
+        "Shop": ["/shop?cat=1", "/shop?cat=1&page=2", "/shop?cat=2"],
+        "Note": ["/?p=1", "/?p=2", "/note/1", "/note/2"],
+    }
+    routes = {url: page(title=title) for title, urls in titled.items() for url in urls}
+    project.run(routes | {"/": page(*routes), "/sitemap.xml": urlset("/")}, sitemap=True)
+    alike = {"/shop?cat=1", "/shop?cat=2", *titled["Note"]}
+    assert project.findings("title-duplicate").keys() == alike
+    unlisted = alike | {"/blog/", "/blog/index.html", "/post/"}
+    assert project.findings("not-in-sitemap").keys() == unlisted

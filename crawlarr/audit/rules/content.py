@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from crawlarr.audit import sources
 from crawlarr.audit.duplicates import duplicate_groups
 from crawlarr.audit.rule import OFF, Subject, rule
+from crawlarr.audit.series import series_of
 from crawlarr.audit.site import IS_CONTENT, Audit, Page
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
@@ -37,11 +38,18 @@ def title_missing(page: Page) -> str | None:
     return None if page.facts[facts.title] else ""
 
 
-@rule("title-duplicate", Severity.WARNING, "Duplicate title", Subject.SITE, [kinds.retitled])
+@rule(
+    "title-duplicate",
+    Severity.WARNING,
+    "Duplicate title",
+    Subject.SITE,
+    [kinds.retitled],
+    source=sources.TITLES,
+)
 def title_duplicate(audit: Audit) -> Iterator[Finding]:
     """In search results and among tabs, these pages cannot be told apart.
 
-    Give each its own title, or name one as the canonical of the others.
+    Give each its own title. If they are copies of one page, name one as the canonical of the rest.
     """
     return _sharing(audit, facts.title)
 
@@ -55,7 +63,7 @@ def title_duplicate(audit: Audit) -> Iterator[Finding]:
     source=sources.SNIPPETS,
 )
 def description_missing(page: Page) -> str | None:
-    """Search engines may show it under the title, when it says more than a piece of the text.
+    """Without one, search results can show only a piece of its text under the title.
 
     Add a `<meta name="description">` that sums the page up in a sentence or two.
     """
@@ -78,11 +86,14 @@ def description_duplicate(audit: Audit) -> Iterator[Finding]:
 
 
 def _sharing(audit: Audit, shared: Fact[str]) -> Iterator[Finding]:
+    """The pages of a series may share it, so the first stands for them all."""
     for value, members in audit.db.execute(
         f"SELECT {fact(shared)} AS value, json_group_array(url) FROM state s"
         f" WHERE value NOT NULL AND {IS_CONTENT} GROUP BY value HAVING count(*) > 1"
     ):
-        for url_id in _without_translations(audit, json.loads(members)):
+        pages = sorted((len(url := audit.urls.text(n)), url, n) for n in json.loads(members))
+        firsts = list({series_of(url): url_id for _, url, url_id in reversed(pages)}.values())
+        for url_id in _without_translations(audit, firsts) if len(firsts) > 1 else ():
             yield Finding(url_id, value)
 
 
@@ -111,7 +122,7 @@ def content_duplicate(audit: Audit) -> Iterator[Finding]:
 
     Redirect the copies, or name the original as their canonical.
     """
-    for group in duplicate_groups(audit.db):
+    for group in duplicate_groups(audit):
         exact = dict(group)
         if not _without_translations(audit, list(exact)):
             continue
@@ -131,7 +142,7 @@ def h1_missing(page: Page) -> str | None:
     return None if page.facts[facts.h1_count] else ""
 
 
-@rule("jsonld-invalid", Severity.ERROR, "Invalid JSON-LD", Subject.PAGE)
+@rule("jsonld-invalid", Severity.ERROR, "Invalid JSON-LD", Subject.PAGE, source=sources.JSON_LD)
 def jsonld_invalid(page: Page) -> str | None:
     """Search engines ignore structured data that is no valid JSON, and its rich results go.
 
@@ -141,7 +152,7 @@ def jsonld_invalid(page: Page) -> str | None:
     return first_of(errors) if errors else None
 
 
-@rule("title-length", OFF, "Very short or long title", Subject.CONTENT)
+@rule("title-length", OFF, "Very short or long title", Subject.CONTENT, source=sources.TITLES)
 def title_length(page: Page) -> str | None:
     """A title under 10 characters says little, and one over 60 is often cut in search results.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import Audit, Page, Url
 from crawlarr.extract import facts
@@ -17,7 +18,13 @@ from crawlarr.web.languages import is_language_tag
 _ANY_LANGUAGE = "x-default"
 
 
-@rule("hreflang-invalid", Severity.WARNING, "Invalid hreflang", Subject.PAGE)
+@rule(
+    "hreflang-invalid",
+    Severity.WARNING,
+    "Invalid hreflang",
+    Subject.PAGE,
+    source=sources.TRANSLATIONS,
+)
 def hreflang_invalid(page: Page) -> str | None:
     """Search engines ignore a translation whose code they do not know.
 
@@ -51,11 +58,17 @@ def hreflang_broken(audit: Audit) -> Iterator[Finding]:
                 yield Finding(entry, texts[other], found_on=file_id, depends_on=other)
 
 
-@rule("hreflang-no-return", Severity.WARNING, "hreflang without a return link", Subject.CONTENT)
+@rule(
+    "hreflang-no-return",
+    Severity.WARNING,
+    "hreflang without a return link",
+    Subject.CONTENT,
+    source=sources.TRANSLATIONS,
+)
 def hreflang_no_return(page: Page) -> Finding | None:
     """Search engines heed a translation only if it names the page in return.
 
-    Put the same list of alternates on every translation.
+    Put the same list of alternates on every translation, the page itself among them.
     """
     audit, silent = page.audit, []
     for code, url in page.facts[facts.hreflang]:
@@ -65,8 +78,8 @@ def hreflang_no_return(page: Page) -> Finding | None:
                 silent.append(other)
     if not silent:
         return None
-    detail = first_of(list(dict.fromkeys(other.text for other in silent)))
-    return Finding(page.id, detail, depends_on=silent[0].id)
+    others = first_of(list(dict.fromkeys(other.text for other in silent)))
+    return Finding(page.id, f"It is not named by {others}", depends_on=silent[0].id)
 
 
 def _returns(other: Url, page: Page) -> bool:

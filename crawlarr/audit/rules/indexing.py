@@ -32,7 +32,13 @@ def site_noindex(audit: Audit) -> Iterator[Finding]:
         yield Finding(audit.base_id, detail, depends_on=audit.home.id)
 
 
-@rule("blocked-for-search", Severity.ERROR, "Blocked for search engines", Subject.SITE)
+@rule(
+    "blocked-for-search",
+    Severity.ERROR,
+    "Blocked for search engines",
+    Subject.SITE,
+    source=sources.ROBOTS_TXT,
+)
 def blocked_for_search(audit: Audit) -> Iterator[Finding]:
     """robots.txt keeps Googlebot or Bingbot from the start page, or from a sitemap's entry.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from crawlarr.audit import sources
 from crawlarr.audit.fragments import dangling_links
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import IS_ASKED_FOR, IS_CRAWLED, IS_LINKED, IS_SOFT_404, Audit, Url
@@ -16,9 +17,11 @@ _IS_BROKEN = f"ends = '{Verdict.BROKEN}'"
 _BREAKING = (kinds.gone, kinds.newly_broken, kinds.moved)
 
 
-@rule("broken-link", Severity.ERROR, "Broken link", Subject.LINKS, _BREAKING)
+@rule(
+    "broken-link", Severity.ERROR, "Broken link", Subject.LINKS, _BREAKING, source=sources.STATUSES
+)
 def broken_link(audit: Audit) -> Iterator[Finding]:
-    """A visitor who follows it gets an error page.
+    """A visitor who follows it gets an error page, or the page lacks an image or another file.
 
     Point the link at a working page, remove it, or redirect the old address.
     """
@@ -63,7 +66,14 @@ def _canonicals_and_alternates(audit: Audit) -> set[int]:
     return broken.intersection(map(hash, named))
 
 
-@rule("server-error", Severity.ERROR, "Server error", Subject.LINKS, [kinds.unverified])
+@rule(
+    "server-error",
+    Severity.ERROR,
+    "Server error",
+    Subject.LINKS,
+    [kinds.unverified],
+    source=sources.STATUSES,
+)
 def server_error(audit: Audit) -> Iterator[Finding]:
     """A linked URL still answered with a 5xx status at the end of the run.
 
@@ -76,7 +86,13 @@ def server_error(audit: Audit) -> Iterator[Finding]:
             yield _link(url, audit.outcome(url))._replace(depends_on=audit.end(url).id)
 
 
-@rule("soft-404", Severity.ERROR, "Not-found page that answers 200", Subject.LINKS)
+@rule(
+    "soft-404",
+    Severity.ERROR,
+    "Not-found page that answers 200",
+    Subject.LINKS,
+    source=sources.STATUSES,
+)
 def soft_404(audit: Audit) -> Iterator[Finding]:
     """It shows what the site shows for an address that cannot exist, yet it claims success.
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from crawlarr.audit import sources
 from crawlarr.audit.duplicates import content_signatures, new_addresses
 from crawlarr.audit.rule import Subject, rule
 from crawlarr.audit.site import IS_ASKED_FOR, IS_LINKED, IS_WORKING_REDIRECT, Audit
@@ -21,7 +22,9 @@ _START_PAGE = re.compile(
 )
 
 
-@rule("redirect-chain", Severity.WARNING, "Chain of redirects", Subject.LINKS)
+@rule(
+    "redirect-chain", Severity.WARNING, "Chain of redirects", Subject.LINKS, source=sources.STATUSES
+)
 def redirect_chain(audit: Audit) -> Iterator[Finding]:
     """Each further redirect makes a visitor wait, and crawlers follow only so many.
 

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from crawlarr.audit import sources
 from crawlarr.audit.rule import Subject, rule
+from crawlarr.audit.series import is_later_page
 from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, IS_WORKING_REDIRECT, Audit
 from crawlarr.extract import facts
 from crawlarr.history import kinds
 from crawlarr.model.enums import Reason, Severity, Verdict
 from crawlarr.model.records import Finding, UrlId
 from crawlarr.store.rows import unpack, unpack_pairs
+from crawlarr.store.state import url_of
 from crawlarr.text import iso
 from crawlarr.web import urls
 from crawlarr.web.dates import NO_DATE
@@ -92,7 +94,7 @@ def sitemap_dead(audit: Audit) -> Iterator[Finding]:
 def sitemap_redirects(audit: Audit) -> Iterator[Finding]:
     """A sitemap should list the URLs that are to appear in search results.
 
-    List the URL where the redirect ends.
+    List the URL where the redirect ends. If that is a login, take the entry out.
     """
     moved = audit.where(f"in_sitemap AND {IS_WORKING_REDIRECT}")
     return _with_files(audit, (Finding(url.id, audit.end(url).text) for url in moved))
@@ -165,8 +167,8 @@ def not_in_sitemap(audit: Audit) -> Iterator[Finding]:
     if any(file.is_expected for _, file in audit.sitemaps()):
         yield from audit.earlier("not-in-sitemap")  # it may be in the file that was not read
     elif next(audit.where(f"{_ENTRY} AND listed"), None):
-        sql = f"SELECT url FROM state s WHERE NOT in_sitemap AND {IS_CONTENT}"
-        yield from map(Finding, audit.db.column(sql))
+        sql = f"SELECT url, {url_of('s.url')} FROM state s WHERE NOT in_sitemap AND {IS_CONTENT}"
+        yield from (Finding(n) for n, url in audit.db.execute(sql) if not is_later_page(url))
 
 
 @rule("lastmod-wrong", Severity.NOTICE, "Wrong lastmod", Subject.SITE, source=sources.LASTMOD)
