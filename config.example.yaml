@@ -204,8 +204,15 @@ assets: false
 ## console, json, or auto: console on a terminal.
 # logFormat: auto
 
-## host:port for the daemon's /healthz and /metrics. For example:
+## host:port for /healthz, /metrics and the dashboard. For example:
 # listen: 9464
+
+## A long secret that opens the dashboard and the API. Without one, the daemon serves
+## neither. For example:
+# apiKey: ${API_KEY}
+
+## A path under which the dashboard is served, for a reverse proxy. For example:
+# urlBase: /crawlarr
 
 ## A Redis through which `crawlarr worker` processes take the sites. Needs the `fleet`
 ## extra. For example:

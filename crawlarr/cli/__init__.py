@@ -26,6 +26,7 @@ from crawlarr.cli import (
     rules,
     run,
     schema,
+    serve,
     status,
     urls,
     worker,
@@ -41,7 +42,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    *(run.run, init.init, check.check, daemon.daemon, status.status, accept.accept),
+    *(run.run, init.init, check.check, daemon.daemon, serve.serve, status.status, accept.accept),
     *(findings.findings, rules.rules, links.links, urls.urls, compare.compare),
     *(history.history, diff.diff, explain.explain, notify.notify, schema.schema, worker.worker),
 ):

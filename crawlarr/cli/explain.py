@@ -20,5 +20,5 @@ def explain(
     chosen = stored.only(url)
     address = full_url(chosen, url)
     with stored.archive(chosen) as archive:
-        for line in Explanation(archive, chosen, address).lines():
+        for line in Explanation(archive.latest(), chosen, address).lines(archive.published_runs()):
             print(printable(line))

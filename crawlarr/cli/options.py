@@ -1,6 +1,6 @@
 """The options that commands share, and the way from them to sites."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -73,7 +73,9 @@ def chosen(flag: str, given: list[str] | None, names: Iterable[str]) -> list[str
 
 
 @contextmanager
-def logged(wanted: "Sources") -> Iterator["Config"]:
+def logged(
+    wanted: "Sources", read: "Callable[[Sources], Config] | None" = None
+) -> Iterator["Config"]:
     """For commands whose stderr is a log: errors too are log lines."""
     import structlog
 
@@ -85,7 +87,7 @@ def logged(wanted: "Sources") -> Iterator["Config"]:
         wanted.flags.get("log_format") or wanted.environment.get("CRAWLARR_LOG_FORMAT") or "auto"
     )
     try:
-        config = load(wanted)
+        config = (read or load)(wanted)
         logs.configure(config.process.log_format)
         for warning in config.warnings:
             log.warning(warning)

@@ -497,7 +497,22 @@ class Process(Model):
         schema_or_text("integer"),
         Trait.LOCAL,
     ] = Field(
-        None, description="host:port for the daemon's /healthz and /metrics.", examples=[9464]
+        None, description="host:port for /healthz, /metrics and the dashboard.", examples=[9464]
+    )
+    api_key: Annotated[
+        SecretStr | None, Read(values.optional(values.api_key)), schema_or_text(), Trait.LOCAL
+    ] = Field(
+        None,
+        description="A long secret that opens the dashboard and the API. Without one, the daemon "
+        "serves neither.",
+        examples=["${API_KEY}"],
+    )
+    url_base: Annotated[
+        str | None, Read(values.optional(values.url_base)), schema_or_text(), Trait.LOCAL
+    ] = Field(
+        None,
+        description="A path under which the dashboard is served, for a reverse proxy.",
+        examples=["/crawlarr"],
     )
     broker: Annotated[
         SecretStr | None, Read(values.optional(values.redis_url)), schema_or_text(), Trait.LOCAL

@@ -344,6 +344,21 @@ def listen_address(value: Any) -> str:
     return f"{host or '127.0.0.1'}:{port}"
 
 
+def api_key(value: Any) -> str:
+    """Its error never repeats the value."""
+    if not re.fullmatch(r"[ -~]+", text(value)):
+        raise ValueError("give ASCII letters, digits and signs, as `openssl rand -hex 24` does")
+    return text(value)
+
+
+def url_base(value: Any) -> str | None:
+    if not (inner := text(value).strip("/")):
+        return None
+    if not all(re.fullmatch(r"[\w~-][\w.~-]*", part, re.ASCII) for part in inner.split("/")):
+        raise _refuse(value, "a path of letters, digits and dashes, like /crawlarr")
+    return f"/{inner}"
+
+
 def site_name(value: Any) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,79}", text(value)):
         raise _refuse(value, "a name fit for a folder: letters, digits, dots and dashes")

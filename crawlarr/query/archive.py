@@ -54,11 +54,24 @@ class Archive:
         before, after = sorted([first, second])
         return self._snapshot(self._runs.get(after), self._runs.get(before))
 
+    def at(self, run: RunId, compared_with: RunId | None) -> Snapshot:
+        """Each is published, or is the held run that could be."""
+        earlier = self._with_results(compared_with) if compared_with else None
+        return self._snapshot(self._with_results(run), earlier)
+
+    def _with_results(self, number: RunId) -> Run:
+        run = self._runs.published_before(number + 1)
+        if not (run and run.id == number):
+            run = self.held()
+        if not (run and run.id == number):
+            raise CrawlarrError(f"run {number} has no kept results")
+        return run
+
     def _snapshot(self, run: Run, compared_with: Run | None) -> Snapshot:
         return Snapshot(self._db, run, compared_with, self._site.muting(run.started_at))
 
 
 @contextmanager
-def open_archive(folder: Path, site: Site) -> Iterator[Archive]:
-    with open_to_read(folder) as db:
+def open_archive(folder: Path, site: Site, is_shared: bool = False) -> Iterator[Archive]:
+    with open_to_read(folder, is_shared) as db:
         yield Archive(db, site)

@@ -94,6 +94,10 @@ class Changes:
         sql = f"SELECT {_ROW} FROM changes WHERE ?1 IS NULL OR url = ?1 ORDER BY url, kind, rowid"
         return map(ChangeRow._make, self._db.execute(sql, (url,)))
 
+    def rows_with_inlinks(self) -> Iterator[tuple[ChangeRow, int]]:
+        sql = f"SELECT {_ROW}, inlinks FROM changes ORDER BY url, kind, rowid"
+        return ((ChangeRow._make(row[:-1]), row[-1]) for row in self._db.execute(sql))
+
     def rows_with_pages(self) -> Iterator[tuple[ChangeRow, Iterator[str]]]:
         """A row that stands for several pages comes with all their URLs."""
         for *cells, url_ids in self._db.execute(

@@ -8,10 +8,11 @@ from crawlarr.config.models import Site
 from crawlarr.errors import UsageError
 from crawlarr.extract import facts
 from crawlarr.model.enums import Reason, Verdict
-from crawlarr.model.records import Version
-from crawlarr.query.archive import Archive
+from crawlarr.model.records import UrlId, Version
 from crawlarr.query.page_text import in_short, text_edits
+from crawlarr.query.snapshot import Snapshot
 from crawlarr.store.history import History
+from crawlarr.store.runs import Run
 from crawlarr.store.urls import Urls
 from crawlarr.text import iso
 from crawlarr.web import urls
@@ -29,39 +30,48 @@ def full_url(site: Site, typed: str) -> str:
 class Explanation:
     """What the kept runs know of one URL."""
 
-    def __init__(self, archive: Archive, site: Site, url: str) -> None:
-        self._site, self._given, self._runs = site, url, archive.published_runs()
-        self._snapshot = archive.latest()
-        self._history, self._urls = History(self._snapshot.db), Urls(self._snapshot.db)
-        self._url = site.cleaner.clean(url)
-        self._url_id = self._urls.find(self._url) or 0
+    def __init__(self, snapshot: Snapshot, site: Site, url: str) -> None:
+        self._site, self._given, self._snapshot = site, url, snapshot
+        self._history, self._urls = History(snapshot.db), Urls(snapshot.db)
+        self.url = site.cleaner.clean(url)
+        self.url_id = self._urls.find(self.url) or 0
+        self.version = self._history.version(self.url_id, snapshot.run.id)
 
-    def lines(self) -> Iterator[str]:
-        is_cleaned = self._url != self._given
-        yield self._url + (" (without the parameters that are dropped)" if is_cleaned else "")
-        versions = [self._history.version(self._url_id, run.id) for run in self._runs]
-        latest = versions[-1]
-        yield from (f"  {line}" for line in (self._verdict(latest) if latest else self._not_met()))
-        if latest and latest.hops is not None:
-            yield from self._chain(latest)
+    def why(self) -> list[str]:
+        return list(self._verdict(self.version) if self.version else self._not_met())
+
+    def chain(self) -> list[str]:
+        """The shortest way to it, ending with itself."""
+        return self._urls.texts(self._route()[0])
+
+    def lines(self, runs: list[Run]) -> Iterator[str]:
+        is_cleaned = self.url != self._given
+        yield self.url + (" (without the parameters that are dropped)" if is_cleaned else "")
+        versions = [self._history.version(self.url_id, run.id) for run in runs]
+        yield from (f"  {line}" for line in self.why())
+        route, heading = self._route()
+        if route:
+            yield from ("", heading)
+            for number, url_id in enumerate(route):
+                yield f"  {'-> ' if number else ''}{self._urls.text(url_id)}"
         if findings := list(self._findings()):
             yield from ("", "Findings:", *findings)
         if any(versions):
             yield from ("", "Over the kept runs:")
-            for run, version in zip(self._runs, versions, strict=True):
-                yield f"  {run.id:>5}  {iso(run.started_at)}  {_short(version)}"
-        if edits := list(self._edits(versions)):
+            for run, version in zip(runs, versions, strict=True):
+                yield f"  {run.id:>5}  {iso(run.started_at)}  {in_a_word(version)}"
+        if edits := list(self._edits(runs, versions)):
             yield from ("", "Edits:", *edits)
 
     def _findings(self) -> Iterator[str]:
-        for row in self._snapshot.findings.about(self._url_id):
-            said = ": ".join(filter(None, (row.url.removeprefix(self._url), row.detail)))
+        for row in self._snapshot.findings.about(self.url_id):
+            said = ": ".join(filter(None, (row.url.removeprefix(self.url), row.detail)))
             yield f"  {row.severity:<8} {row.state:<6} {row.rule}  {said}".rstrip()
 
-    def _edits(self, versions: list[Version | None]) -> Iterator[str]:
-        for (before, after), version in zip(pairwise(self._runs), versions[1:], strict=True):
+    def _edits(self, runs: list[Run], versions: list[Version | None]) -> Iterator[str]:
+        for (before, after), version in zip(pairwise(runs), versions[1:], strict=True):
             if version and version.changed_at == int(after.started_at):
-                found = text_edits(self._snapshot.db, before, after, self._url)
+                found = text_edits(self._snapshot.db, before, after, self.url)
                 if words := in_short(found or []):
                     yield f"  {after.id:>5}  {iso(after.started_at)}  {words}"
 
@@ -84,7 +94,7 @@ class Explanation:
         elif version.listed:
             yield f"In sitemap.csv for up to seven days, though it could not be checked: {outcome}."
         elif version.reason:
-            rule = _rule(self._site, self._url, version)
+            rule = _rule(self._site, self.url, version)
             yield f"Not in sitemap.csv ({version.reason.shown}): {rule}."
             if version.reason is Reason.SCOPE and version.verdict:
                 yield f"Checked as an external link, it is {version.verdict} ({outcome})."
@@ -93,33 +103,28 @@ class Explanation:
             yield f"In links.txt, but not in sitemap.csv: it redirects to {target} ({outcome})."
         else:
             yield f"In links.txt, but not in sitemap.csv: it is {version.verdict} ({outcome})."
-        if version.listed and version.content and (page := self._snapshot.page(self._url_id)):
+        if version.listed and version.content and (page := self._snapshot.page(self.url_id)):
             if not page.indexable:
                 yield "Not in sitemap.xml: it says noindex."
             elif not page.is_canonical:
                 yield f"Not in sitemap.xml: its canonical is {page.facts[facts.canonical]}."
 
-    def _chain(self, version: Version) -> Iterator[str]:
-        by_clicks = version.clicks is not None
-        chain = [self._url_id]
-        step: Version | None = version
-        while step and (source := step.clicked_on if by_clicks else step.found_on):
-            if source in chain:
-                break
-            chain.append(source)
-            step = self._history.version(source, self._snapshot.run.id)  # a sitemap has none
-        yield ""
+    def _route(self) -> tuple[list[UrlId], str]:
+        """The way to it, and what kind of way that is."""
+        if not self.version or self.version.hops is None:
+            return [], ""
+        by_clicks = self.version.clicks is not None
+        route, starts_in_sitemap = self._history.route(
+            self.url_id, self._snapshot.run.id, "clicked_on" if by_clicks else "found_on"
+        )
         if by_clicks:
-            yield "Shortest chain of links:"
-        else:
-            yield "No links lead to it from baseUrl. " + (
-                "From a sitemap:" if step is None else "By canonicals, translations or next pages:"
-            )
-        for number, url_id in enumerate(reversed(chain)):
-            yield f"  {'-> ' if number else ''}{self._urls.text(url_id)}"
+            return route, "Shortest chain of links:"
+        return route, "No links lead to it from baseUrl. " + (
+            "From a sitemap:" if starts_in_sitemap else "By canonicals, translations or next pages:"
+        )
 
 
-def _short(version: Version | None) -> str:
+def in_a_word(version: Version | None) -> str:
     if version is None or version.reason is Reason.UNREACHED:
         return "not met"
     if version.reason is Reason.UNLINKED:

@@ -1,6 +1,5 @@
 """When each site is due."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import structlog
@@ -45,8 +44,8 @@ def next_due(site: Site, status: Status | None) -> float:
 class Entry:
     """A site on the daemon's schedule."""
 
-    def __init__(self, site: Site, runs: Counter[RunState]) -> None:
-        self.site, self.runs = site, runs
+    def __init__(self, site: Site) -> None:
+        self.site = site
         # What the daemon's last run told it, and what status.json held at that time. They differ
         # when the file could not be written, or a worker's folder or clock is not ours.
         self._told_and_saved: tuple[Status | None, Status | None] = None, None
@@ -71,7 +70,6 @@ class Entry:
             self._plan(next_due(self.site, self.status))
 
     def note(self, ran: Site, outcome: "Outcome") -> None:
-        self.runs[outcome.state] += 1
         if not outcome.status:
             self._plan(clock.now() + clock.real_seconds(_BUSY_RETRY))
             return

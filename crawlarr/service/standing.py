@@ -69,10 +69,10 @@ class Standing:
         if not (is_elsewhere or self.config_error):  # only the config knows where the lock is
             latest = noticing_death(site, latest)
         overdue = is_overdue(site, latest, self._max_age)
-        return SiteStatus(site.label, latest, overdue, _next_run(site, latest))
+        return SiteStatus(site.label, latest, overdue, planned_run(site, latest))
 
 
-def _next_run(site: Site, latest: Status | None) -> float | None:
+def planned_run(site: Site, latest: Status | None) -> float | None:
     """Only a daemon knows it: a timer ignores `schedule`."""
     if not (plan := read_plan(site.output_dir)) or (latest and latest.state is RunState.RUNNING):
         return None

@@ -69,18 +69,26 @@ def open_to_write(folder: Path) -> Iterator[Database]:
 
 
 @contextmanager
-def open_to_read(folder: Path) -> Iterator[Database]:
-    """The database as it is at this moment. It needs no lock, and cannot change the file."""
+def open_to_read(
+    folder: Path, is_shared: bool = False, cache_kb: int = _CACHE_KB
+) -> Iterator[Database]:
+    """The database as it is at this moment. It needs no lock, and cannot change the file.
+
+    A fleet only ever replaces its shared file, so that is read without SQLite's locks and log,
+    which a network's disk does not have.
+    """
     path = folder / FILE_NAME
     with explaining_errors(path), ExitStack() as stack:
         address = f"{path.absolute().as_uri()}?mode=ro"
+        if is_shared and not Path(f"{path}-wal").exists():
+            address += "&immutable=1"
         connection = stack.enter_context(closing(_connect(address, uri=True)))
         if _format(connection, path) < len(MIGRATIONS):
             # An older Crawlarr may be crawling in it, so a temporary copy is migrated instead.
             original, connection = connection, stack.enter_context(closing(_connect("")))
             original.backup(connection)
             _migrate(connection, _format(connection, path))
-        yield _begin(connection, path)
+        yield _begin(connection, path, cache_kb)
 
 
 @contextmanager
@@ -137,9 +145,9 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
         connection.executescript(script)
 
 
-def _begin(connection: sqlite3.Connection, path: Path) -> Database:
+def _begin(connection: sqlite3.Connection, path: Path, cache_kb: int = _CACHE_KB) -> Database:
     connection.executescript(
-        f"PRAGMA cache_size = -{_CACHE_KB}; PRAGMA temp.cache_size = -{_CACHE_KB // 3}"
+        f"PRAGMA cache_size = -{cache_kb}; PRAGMA temp.cache_size = -{cache_kb // 3}"
     )
     connection.execute("BEGIN")
     return Database(connection, path)

@@ -1,6 +1,7 @@
 """Versions of URLs over the runs. Recording a run alters nothing that earlier runs read."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -63,6 +64,25 @@ class History:
     def version(self, url_id: UrlId | None, run: RunId) -> Version | None:
         sql = f"SELECT {VERSION.names} FROM history WHERE url = ?1 AND since <= ?2 AND until > ?2"
         return VERSION.read_optional(self._db.one(sql, (url_id, run)))
+
+    def of_url(self, url_id: UrlId, runs: Sequence[RunId]) -> dict[RunId, Version]:
+        """Its version in each of these runs that has one."""
+        sql = f"SELECT since, until, {VERSION.names} FROM history WHERE url = ?"
+        rows = self._db.execute(sql, (url_id,))
+        return {
+            run: VERSION.read(row[2:]) for row in rows for run in runs if row[0] <= run < row[1]
+        }
+
+    def route(self, url_id: UrlId, run: RunId, column: str) -> tuple[list[UrlId], bool]:
+        """The URLs that `column` leads back through, and whether the first has no version."""
+        version = "FROM history WHERE url = step AND since <= ?2 AND until > ?2"
+        steps = self._db.value(
+            f"WITH RECURSIVE route(step) AS (SELECT ?1 UNION SELECT (SELECT {column} {version})"
+            " FROM route) SELECT json_group_array(step) FROM route WHERE step",
+            (url_id, run),
+        )
+        route = json.loads(steps)[::-1]
+        return route, self.version(route[0], run) is None
 
     def differences(
         self, before: RunId, after: RunId, renames: Renames | None

@@ -23,6 +23,10 @@ class Urls:
     def text(self, url_id: UrlId) -> str:
         return str(self._db.value("SELECT url FROM urls WHERE id = ?", (url_id,)))
 
+    def texts(self, url_ids: Sequence[UrlId]) -> list[str]:
+        sql = "SELECT json_group_array((SELECT url FROM urls WHERE id = value)) FROM json_each(?)"
+        return list(json.loads(self._db.value(sql, (json.dumps(url_ids),))))
+
     def find(self, text: str) -> UrlId | None:
         found: int | None = self._db.value("SELECT id FROM urls WHERE url = ?", (text,))
         return found

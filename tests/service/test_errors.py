@@ -7,9 +7,9 @@ from http.client import RemoteDisconnected
 from urllib.request import urlopen
 
 import pytest
+from crawlarr.service.endpoints import Endpoints
 
 from crawlarr import logs
-from crawlarr.service.endpoints import Endpoints
 
 
 def test_a_task_that_fails_unseen_is_logged_without_its_text(capsys):

@@ -1,0 +1,39 @@
+"""What the web server needs of the process that it runs in."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from crawlarr.config.models import Process, Site
+from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Progress
+from crawlarr.reports.status import Status
+from crawlarr.service.backend import Backend
+
+
+@dataclass(frozen=True)
+class SiteView:
+    """One site at one moment."""
+
+    site: Site
+    running: bool
+    due: float | None
+    status: Status | None
+    runs: dict[RunState, int]
+    progress: Progress | None
+
+
+class Host(Protocol):
+    """The daemon, or `crawlarr serve`. Any thread may use these, and a reload replaces them."""
+
+    process: Process
+    sites: dict[str, Site]  # by label
+    backend: Backend
+    config_ok: bool
+    has_schedule: bool
+
+    def is_healthy(self) -> bool: ...
+
+    def view(self, site: Site) -> SiteView: ...
+
+    def ask_for_run(self, site: Site) -> bool:
+        """False when one is under way, or asked for already."""

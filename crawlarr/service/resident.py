@@ -1,0 +1,234 @@
+"""A process that stays up: it serves `listen`, runs sites when asked, and takes up config edits."""
+
+import gc
+import threading
+import time
+from collections import Counter, defaultdict
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import structlog
+
+from crawlarr import logs
+from crawlarr.config.loader import Config, Sources, load
+from crawlarr.config.models import Process, Site
+from crawlarr.errors import CrawlarrError
+from crawlarr.fetch.pacing import LocalPaces
+from crawlarr.model.enums import RunState
+from crawlarr.model.progress import Progress
+from crawlarr.reports.status import Status, read_status
+from crawlarr.run import Control, Outcome
+from crawlarr.service import systemd
+from crawlarr.service.backend import backend_for
+from crawlarr.service.host import SiteView
+from crawlarr.service.jobs import Job
+from crawlarr.service.liveness import noticing_death
+from crawlarr.service.signals import Signals
+
+if TYPE_CHECKING:
+    from crawlarr.service.web.server import Server
+
+log = structlog.get_logger()
+
+_STUCK_SECONDS = 900
+_TICK = 1.0
+
+
+class Resident:
+    """The loop that the daemon and `crawlarr serve` share. It is the web server's Host."""
+
+    has_schedule = False
+
+    def __init__(
+        self, sources: Sources, names: list[str] | None, config: Config, signals: Signals
+    ) -> None:
+        self._sources, self._names, self._signals, self._first = sources, names, signals, config
+        self.process, self.config_ok = config.process, True
+        self.sites: dict[str, Site] = {}
+        self._loaded = self._seen = self._signature()
+        self._paces, self.backend = LocalPaces(), backend_for(config.process)
+        self.backend.check_flags(sources)
+        self._jobs: dict[str, Job] = {}
+        self._asked: list[str] = []
+        self._asking = threading.Lock()
+        self._ended_before: dict[str, datetime | None] = {}  # each site's run before its job
+        self._runs: defaultdict[str, Counter[RunState]] = defaultdict(Counter)
+        self._server: Server | None = None
+        self._beat = time.monotonic()
+
+    def serve(self) -> None:
+        self._adopt(self._first)
+        systemd.tell("READY=1")
+        tick = min(_TICK, (systemd.watchdog_seconds() or _TICK * 3) / 3)
+        while not self._signals.stop.is_set():
+            self._collect()
+            self._reload_if_edited()
+            self._start_asked()
+            self._beat = time.monotonic()
+            if systemd.watchdog_seconds() and self.is_healthy():
+                systemd.tell("WATCHDOG=1")
+            self._signals.wait(self._tend(tick))
+        systemd.tell("STOPPING=1")
+        self._leave()
+        for job in self._jobs.values():
+            job.control.stop.set()
+        self._listen(None)
+        while any(job.outcome is None for job in self._jobs.values()):
+            self._signals.wait(0.1)
+        log.info("stopped")
+
+    def is_healthy(self) -> bool:
+        """Whether the process itself works. A restart would not mend a site that is down."""
+        beats = [self._beat, *(job.control.monitor.alive_at for job in list(self._jobs.values()))]
+        return time.monotonic() - min(beats) < _STUCK_SECONDS
+
+    def view(self, site: Site) -> SiteView:
+        is_asked, job = site.label in self._asked, self._jobs.get(site.label)
+        status = self._status(site)
+        if not job and self.backend.runs_here:
+            status = noticing_death(site, status)
+        progress = status.progress if status else None
+        if job or is_asked:
+            progress = job.control.monitor.progress if job else Progress()
+        running = bool(job or is_asked or (status and status.state is RunState.RUNNING))
+        runs = dict(self._runs[site.label])
+        return SiteView(site, running, self._due(site, status), status, runs, progress)
+
+    def ask_for_run(self, site: Site) -> bool:
+        with self._asking:
+            if site.label in self._asked or self._is_crawling(site):
+                return False
+            self._asked.append(site.label)
+        self._signals.wake()
+        return True
+
+    def _is_crawling(self, site: Site) -> bool:
+        status = read_status(site.output_dir)
+        if site.label in self._jobs:  # one that only has its messages left does not count
+            return not status or status.finished_at in (None, self._ended_before[site.label])
+        status = noticing_death(site, status) if self.backend.runs_here else None
+        return bool(status and status.state is RunState.RUNNING)
+
+    def _tend(self, tick: float) -> float:
+        """Do what else is due, and say how long to sleep."""
+        return tick
+
+    def _leave(self) -> None:
+        """The process is about to end."""
+
+    def _status(self, site: Site) -> Status | None:
+        return read_status(site.output_dir)
+
+    def _due(self, site: Site, status: Status | None) -> float | None:
+        return None
+
+    def _note(self, job: Job, outcome: Outcome) -> None:
+        self._runs[job.site.label][outcome.state] += 1
+
+    def _load(self) -> Config:
+        return load(self._sources)
+
+    def _refuse_edit(self, error: CrawlarrError) -> None:
+        for fault in str(error).splitlines():
+            log.error(f"the last good config stays: {fault}")
+        self.config_ok = False
+
+    def _is_run_due(self) -> bool:
+        return any(label not in self._jobs for label in self._asked)
+
+    def _adopt(self, config: Config) -> None:
+        sites = config.pick(self._names)
+        backend = self.backend
+        if config.process.broker != self.process.broker:
+            backend = backend_for(config.process)
+        earlier = self.process, self.sites
+        # First, so that a new address never answers under the old key.
+        self.process, self.sites = config.process, {site.label: site for site in sites}
+        try:
+            self._listen(_place(config.process))
+        except CrawlarrError:
+            self.process, self.sites = earlier
+            raise
+        if backend is not self.backend:
+            self.backend = backend
+            for job in self._jobs.values():
+                if not job.backend.runs_here:
+                    job.control.stop.set()  # the old broker may never answer again
+
+    def _listen(self, place: tuple[str, str] | None) -> None:
+        earlier = self._server.place if self._server else None
+        if place == earlier:
+            return
+        from crawlarr.service.web.server import Server
+
+        if self._server:
+            self._server.close()  # first, as the new address may have the same port
+            self._server = None
+        try:
+            self._server = Server(self, *place) if place else None
+        except CrawlarrError:
+            self._listen(earlier)
+            raise
+        if place and (self.process.api_key or not self.has_schedule):
+            log.info(f"the dashboard is at http://{''.join(place)}/")
+
+    def _signature(self) -> tuple[int, ...]:
+        try:
+            path = self._sources.find_file()
+            stat = path.stat() if path else None
+        except OSError:
+            return ()
+        return (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else ()
+
+    def _reload_if_edited(self) -> None:
+        earlier, self._seen = self._seen, self._signature()
+        # An editor may be half-way through saving, so wait until the file is at rest.
+        edited = self._seen != self._loaded and (self._seen == earlier or self._is_run_due())
+        if edited or self._signals.hung_up:
+            self._signals.hung_up, self._loaded = False, self._seen
+            self._reload()
+
+    def _reload(self) -> None:
+        try:
+            config = self._load()
+            self._adopt(config)
+        except CrawlarrError as error:
+            self._refuse_edit(error)
+            return
+        self.config_ok = True
+        logs.configure(config.process.log_format)
+        log.info("config reloaded")
+        for warning in config.warnings:
+            log.warning(warning)
+
+    def _has_room_for(self, label: str) -> bool:
+        return label not in self._jobs and len(self._jobs) < self.backend.sites_at_once
+
+    def _start_asked(self) -> None:
+        for label in list(self._asked):
+            if label not in self.sites:
+                self._asked.remove(label)
+            elif self._has_room_for(label):
+                self._start(self.sites[label])
+
+    def _start(self, site: Site) -> None:
+        stop = self._signals.stop if self.backend.runs_here else threading.Event()
+        control = Control(stop=stop, paces=self._paces)
+        with self._asking:
+            status = read_status(site.output_dir)
+            self._ended_before[site.label] = status.finished_at if status else None
+            self._jobs[site.label] = Job(site, control, self.backend, self._signals.wake)
+            if site.label in self._asked:
+                self._asked.remove(site.label)
+
+    def _collect(self) -> None:
+        for job in list(self._jobs.values()):
+            if (outcome := job.outcome) is None:
+                continue
+            self._note(job, outcome)
+            self._jobs = {name: other for name, other in self._jobs.items() if other is not job}
+            gc.collect()  # a run leaves cycles behind, and the process may now sleep for a day
+
+
+def _place(process: Process) -> tuple[str, str] | None:
+    return (process.listen, process.url_base or "") if process.listen else None

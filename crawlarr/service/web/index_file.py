@@ -1,0 +1,127 @@
+"""An index: the rows of one list of one run, in a SQLite file that is made to be searched.
+
+A request makes only a few statements of one row each, since every step waits for the GIL.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from crawlarr.store.database import explaining_errors
+from crawlarr.store.rows import unpack
+from crawlarr.text import readable_url
+
+_BATCH = 500
+
+
+class Entry(NamedTuple):
+    """A row with the text that `q` searches, and the values to filter and sort it by."""
+
+    item: BaseModel
+    texts: Iterable[str | None]
+    keys: Sequence[Any]
+
+
+class Selection(NamedTuple):
+    """Which rows, in what order. A column has one of its filter's values, unless there are none."""
+
+    words: str
+    filters: Mapping[str, Sequence[Any]]
+    sort: str
+
+
+class IndexWriter:
+    """Fills a new file."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        connection.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
+            "CREATE TABLE items (id INTEGER PRIMARY KEY, item);"
+            "CREATE TABLE overview (overview);"
+            "CREATE TABLE inlinks (target INTEGER, sources BLOB);"
+            "CREATE INDEX by_target ON inlinks (target)"
+        )
+
+    def rows(self, columns: Sequence[str], sorts: Iterable[str], entries: Iterable[Entry]) -> None:
+        """In the order that breaks ties."""
+        self._db.execute(f"CREATE TABLE keys (id INTEGER PRIMARY KEY, {', '.join(columns)}, text)")
+        add_keys = f"INSERT INTO keys VALUES (?, ?{', ?' * len(columns)})"
+        for number, (item, texts, keys) in enumerate(entries):
+            text = "\n".join(filter(None, texts))
+            if (readable := readable_url(text)) != text:
+                text += f"\n{readable}"
+            self._db.execute(add_keys, (number, *keys, text.casefold()))
+            cells = json.dumps([*vars(item).values()], separators=(",", ":"))
+            self._db.execute("INSERT INTO items VALUES (?, ?)", (number, cells))
+        for column in set(sorts) & set(columns):
+            self._db.execute(f"CREATE INDEX by_{column} ON keys ({column})")
+        self._db.execute("CREATE INDEX by_id ON keys (id)")  # far narrower than the table
+
+    def overview(self, overview: BaseModel) -> None:
+        self._db.execute("INSERT INTO overview VALUES (?)", (overview.model_dump_json(),))
+
+    def inlinks(self, packed_sources: Iterable[tuple[int, bytes]]) -> None:
+        """A target may come again, with further sources."""
+        self._db.executemany("INSERT INTO inlinks VALUES (?, ?)", packed_sources)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IndexWriter]:
+    with explaining_errors(path), closing(sqlite3.connect(path)) as connection, connection:
+        yield IndexWriter(connection)
+
+
+class Index:
+    """An open file. It stays readable when the cache drops it."""
+
+    def __init__(self, path: Path) -> None:
+        address = f"{path.as_uri()}?immutable=1&mode=ro"
+        self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def overview(self) -> str:
+        return str(self._db.execute("SELECT overview FROM overview").fetchone()[0])
+
+    def sources(self, target: int) -> Sequence[int]:
+        sql = "SELECT sources FROM inlinks WHERE target = ? ORDER BY rowid"
+        return unpack(b"".join(part for (part,) in self._db.execute(sql, (target,))))
+
+    def select(self, wanted: Selection, limit: int = -1, offset: int = 0) -> tuple[int, list[int]]:
+        """How many rows match, and the ids of some."""
+        conditions, values = [], []
+        for column, allowed in wanted.filters.items():
+            if allowed:
+                conditions.append(f"+{column} IN (SELECT value FROM json_each(?))")
+                values.append(json.dumps(allowed))
+        for word in dict.fromkeys(wanted.words.casefold().split()):
+            conditions.append("instr(text, ?)")
+            values.append(word)
+        column, way = wanted.sort.lstrip("-"), "DESC" if wanted.sort.startswith("-") else "ASC"
+        # One pass over the table finds the matches, and one over the column's index orders them.
+        matches = f"SELECT id FROM keys WHERE {' AND '.join(conditions)}"
+        order = f"id {way}" if column == "id" else f"{column} {way}, id {way}"
+        part = (
+            f"SELECT id FROM keys INDEXED BY by_{column} {'WHERE +id IN matches' * bool(values)}"
+            f" ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
+        )
+        total, ids = self._db.execute(
+            f"WITH matches AS MATERIALIZED ({matches if values else 'SELECT 0'})"
+            f" SELECT (SELECT count(*) FROM {'matches' if values else 'keys'}),"
+            f" (SELECT json_group_array(id) FROM ({part}))",
+            values,
+        ).fetchone()
+        return total, json.loads(ids)
+
+    def cells(self, ids: Sequence[int]) -> Iterator[list[Any]]:
+        sql = "SELECT group_concat((SELECT item FROM items WHERE id = value)) FROM json_each(?)"
+        for start in range(0, len(ids), _BATCH):
+            (items,) = self._db.execute(sql, (json.dumps(ids[start : start + _BATCH]),)).fetchone()
+            yield from json.loads(f"[{items}]")

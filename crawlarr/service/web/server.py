@@ -1,0 +1,90 @@
+"""The server at `listen`, in a thread of its own."""
+
+import asyncio
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from aiohttp import web
+
+from crawlarr.errors import CrawlarrError
+from crawlarr.service.host import Host
+from crawlarr.service.web import api, feeds, probes, screens, signing_in
+from crawlarr.service.web.access import Access, access
+from crawlarr.service.web.context import GUESSES, HOST, LIBRARY, SESSIONS, URL_BASE
+from crawlarr.service.web.credentials import Sessions
+from crawlarr.service.web.guard import add_headers, guard
+from crawlarr.service.web.guessing import Guesses
+from crawlarr.service.web.library import Library
+
+_THREADS = 6
+_LARGEST_BODY = 16 * 1024
+_IDLE_SECONDS = 75
+
+
+@access(Access.PUBLIC)
+async def _to_front(request: web.Request) -> web.Response:
+    return web.Response(status=303, headers={"Location": f"{request.app[URL_BASE]}/"})
+
+
+def make_app(host: Host, library: Library, base: str) -> web.Application:
+    app = web.Application(middlewares=[guard], client_max_size=_LARGEST_BODY)
+    app[HOST], app[LIBRARY], app[URL_BASE] = host, library, base
+    app[SESSIONS], app[GUESSES] = Sessions(), Guesses()
+    app.on_response_prepare.append(add_headers)
+    for module in (probes, signing_in, api, feeds, screens):
+        for route in module.routes:
+            assert isinstance(route, web.RouteDef)
+            app.add_routes(
+                [web.route(route.method, base + route.path, route.handler, **route.kwargs)]
+            )
+    if base:
+        app.add_routes([*probes.routes, web.get("/", _to_front), web.get(base, _to_front)])
+    return app
+
+
+def _bind(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host.strip("[]"), int(port)))
+        listener.listen()
+    except (OSError, TypeError) as error:
+        listener.close()
+        cause = getattr(error, "strerror", error)
+        raise CrawlarrError(
+            f"cannot listen on {address}: {cause}. Set `listen` to another"
+        ) from None
+    return listener
+
+
+class Server:
+    """One address and one urlBase. All else is read from the host at each request."""
+
+    def __init__(self, host: Host, address: str, base: str) -> None:
+        self.place, listener = (address, base), _bind(address)
+        self.library = Library(host)
+        self._runner = web.AppRunner(
+            make_app(host, self.library, base),
+            access_log=None,  # probes would drown the log, and tokens be in it
+            shutdown_timeout=0.2,
+            keepalive_timeout=_IDLE_SECONDS,
+        )
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(listener), self._loop).result()
+
+    async def _start(self, listener: socket.socket) -> None:
+        await self._runner.setup()
+        await web.SockSite(self._runner, listener).start()
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+        self.library.close()
