@@ -19,6 +19,14 @@ _WIDER_CODECS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
 _XML_DECLARATION = re.compile(rb"\s*+<\?xml[^>]{0,200}?encoding\s*+=\s*+[\"']([\w:.-]+)")
 # Browsers look at the first kilobyte, and start again if the parser meets a later declaration.
 _META_WINDOWS = (1024, 256 * 1024)
+# The usual declarations, after nothing but comments and plain tags. They need no parser.
+_PLAINLY_UTF8 = re.compile(
+    rb"(?:\s++|<!--[^<>]*?-->|<title>[^<]*+</title>"
+    rb"|<(?:!doctype|html|head|meta name)\b(?![^<>]*charset)[^<>]*+>)*+"
+    rb'<meta\s++(?:charset="?|http-equiv="content-type"\s++content="text/html;\s*+charset=)'
+    rb'utf-8[">\s]',
+    re.IGNORECASE,
+)
 _META_PARSER = etree.HTMLParser(encoding="iso-8859-1", huge_tree=True)
 
 
@@ -36,6 +44,8 @@ def _inline(label: str) -> str | None:
 
 
 def _from_meta(body: bytes) -> str | None:
+    if _PLAINLY_UTF8.match(body, 0, _META_WINDOWS[0]):
+        return "utf-8"
     for size in _META_WINDOWS:
         if b"charset" not in (head := body[:size]).lower():
             continue
