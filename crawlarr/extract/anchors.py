@@ -5,6 +5,7 @@ import zlib
 from array import array
 from collections.abc import Container, Iterable
 from itertools import chain
+from operator import methodcaller
 from urllib.parse import unquote
 
 from lxml import etree
@@ -14,15 +15,14 @@ from crawlarr.extract.tree import Element
 from crawlarr.web.urls import CONTROLS_AND_SPACE
 
 _IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
-_NAMES = etree.XPath("descendant-or-self::a/@name", smart_strings=False)
 # `#/shop`, `#!shop` and `#tab=2` are for a script to read, and `#0` is a placeholder.
 _FOR_SCRIPTS = re.compile(r"^[/!?]|=|^0$")
 _BREAKS = re.compile("[\t\n\r]")
 _SANITISED = "user-content-"  # what forges put before an id, and their scripts take off again
 
 
-def find_anchors(root: Element) -> list[str]:
-    return _IDS(root) + _NAMES(root)  # type: ignore[no-any-return]
+def find_anchors(root: Element, links: Iterable[Element]) -> list[str]:
+    return [*_IDS(root), *filter(None, map(methodcaller("get", "name"), links))]
 
 
 def hash_anchors(anchors: Iterable[str]) -> "array[int]":

@@ -20,10 +20,11 @@ from crawlarr.extract.selectors import Selectors
 from crawlarr.extract.tree import Element, parse_html, walk
 from crawlarr.web import urls
 
+LANDMARKS = ("header", "nav", "main", "aside", "footer")
 # Each pass over a tree takes a tenth as long as building it, so these are gathered in one.
 _GATHERED = frozenset(
     {"area", "base", "dialog", "form", "frame", "h1", "iframe", "link", "main", "meta", "script"}
-    | {"img", "template", "title"}
+    | {"a", "img", "template", "title", *LANDMARKS}
 )
 
 

@@ -5,6 +5,7 @@ An outline is the page's base URL and then pieces. Each is MARK, one of these co
 """
 
 MARK = "\ufdd0"  # Unicode keeps this code point out of texts, for such uses
+SHORT_MARK = b"\0"  # in its place where an outline is stored or scanned; no text has a NUL
 
 # These open an element, which CLOSE ends.
 BLOCK, HEADING, ITEM, ARTICLE, SECTION, ORDERED_LIST = "b", "h", "l", "c", "s", "o"

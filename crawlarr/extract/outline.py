@@ -13,7 +13,7 @@ from lxml import etree
 
 from crawlarr import limits
 from crawlarr.extract import marks
-from crawlarr.extract.dom import Dom
+from crawlarr.extract.dom import LANDMARKS, Dom
 from crawlarr.extract.ignoring import without_matches
 from crawlarr.extract.marks import MARK
 from crawlarr.extract.selectors import Selectors, Watch, compile_regex, select
@@ -106,7 +106,7 @@ def write_outline(dom: Dom, selectors: Selectors, watch: Watch, with_selectors: 
     for element in dict.fromkeys(ignored):
         element.tag = _IGNORED_BLOCK if element.tag in _CODES else _IGNORED_INLINE
     lowered = dom.utf8.lower()
-    for element, value in _having(dom, lowered, "role"):
+    for element, value in _with_roles(dom, lowered):
         role = value.strip().lower().partition(" ")[0]
         if role in _TAG_OF_ROLE and not str(element.tag).startswith("x-"):
             element.tag = _TAG_OF_ROLE[role]
@@ -133,6 +133,14 @@ def _hidden(dom: Dom, lowered: bytes) -> Iterator[Element]:
     yield from (dialog for dialog in dom.elements("dialog") if dialog.get("open") is None)
     yield from (each for each, value in _having(dom, lowered, "hidden") if value != "until-found")
     yield from (each for each, css in _having(dom, lowered, "style") if _HIDING_STYLE.search(css))
+
+
+def _with_roles(dom: Dom, lowered: bytes) -> list[tuple[Element, str]]:
+    """Most pages give a landmark's role only to a landmark's own tag, and those are at hand."""
+    roles = ((each, each.get("role", "")) for tag in LANDMARKS for each in dom.elements(tag))
+    found = [(each, role) for each, role in roles if role in _TAG_OF_ROLE]
+    is_all = len(found) == len(_MAY_HAVE["role"].findall(lowered))
+    return found if is_all else _having(dom, lowered, "role")
 
 
 def _having(dom: Dom, lowered: bytes, attribute: str) -> list[tuple[Element, str]]:

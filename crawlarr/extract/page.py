@@ -1,10 +1,10 @@
 """From a page's bytes to the record that is stored of it."""
 
 import hashlib
-import zlib
 from array import array
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from crawlarr import limits
@@ -15,6 +15,7 @@ from crawlarr.extract.facts import Facts
 from crawlarr.extract.headers import header_links
 from crawlarr.extract.links import FoundLinks
 from crawlarr.extract.outline import write_outline
+from crawlarr.extract.packing import compress, decompress
 from crawlarr.extract.references import find_in_stylesheet
 from crawlarr.extract.resolver import resolver_for
 from crawlarr.extract.selectors import FIELD_PREFIX, Selectors, Watch, read_fields
@@ -51,6 +52,7 @@ def _unwatched(_: str) -> AbstractContextManager[None]:
     return nullcontext()
 
 
+@lru_cache(maxsize=64)
 def fact_versions(selectors: Selectors) -> dict[str, str]:
     """A field's version is its selector, so a new selector is no change of the site."""
     return {
@@ -75,9 +77,9 @@ def read_page(document: Document, options: ReadOptions, watch: Watch = _unwatche
     versions = fact_versions(options.selectors)
     if options.with_text_hash:
         values[facts.text_hash.name] = facts.text_hash.extract(dom)
-        versions[facts.text_hash.name] = str(facts.text_hash.version)
+        versions = versions | {facts.text_hash.name: str(facts.text_hash.version)}
     is_all_there = whole and not dom.is_flattened
-    anchors = hash_anchors(find_anchors(dom.root)) if is_all_there else None
+    anchors = hash_anchors(find_anchors(dom.root, dom.elements("a"))) if is_all_there else None
     outline = write_outline(dom, options.selectors, watch, document.with_selectors)
     packed = text.pack_text(outline, dom.url, options.keep_text)
     cut = too_large(options.max_size) if decoded.too_large else None
@@ -138,8 +140,8 @@ def _page(
         assets=len(found.embedded),
         nofollow=found.nofollow,
         newly_read=found.newly_read,
-        link_texts=zlib.compress(texts, 1),
-        fragments=lines and zlib.compress(lines, 1),
+        link_texts=compress(texts),
+        fragments=lines and compress(lines),
         anchors=hashes,
         digest=hashlib.sha256(
             b"\0".join((described.encode(), texts, lines, hashes or b""))
@@ -151,12 +153,12 @@ def _page(
 
 
 def link_texts(packed: bytes) -> list[str]:
-    return zlib.decompress(packed).decode().partition("\t")[0].split("\n")
+    return decompress(packed).decode().partition("\t")[0].split("\n")
 
 
 def link_relations(packed: bytes) -> dict[int, str]:
     """The `rel` tokens of the links that have any, by their position."""
-    lines = zlib.decompress(packed).decode().partition("\t")[2]
+    lines = decompress(packed).decode().partition("\t")[2]
     pairs = (line.split(" ", 1) for line in lines.split("\n") if line)
     return {int(position): rel for position, rel in pairs}
 

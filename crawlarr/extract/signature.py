@@ -19,7 +19,6 @@ SKETCH_SIZE = 48
 _LEAST_CHUNKS, _LEAST_WORDS, _LEAST_REWORDED, _FEW_WORDS = 8, 20, 40, 2
 _DIFFERING, _DIFFERING_IF_REWORDED = (5, 0.2), (7, 0.4)  # the most chunks, and their share
 
-_MARK, _SHORT = MARK.encode(), b"\0"  # no text has a NUL, and one byte is quicker to look for
 _PART = re.compile(rf"\0([{marks.PARTS}{marks.CLOSE_PART}])".encode())
 _INLINE = f"{marks.LINK}{marks.LINK_END}{marks.TIME}{marks.TIME_END}{marks.INLINE}{marks.IGNORED}"
 _NO_WORD = r"[^\0\w\x80-\xff]*+"
@@ -34,9 +33,12 @@ _LINKED_HEADING = re.compile(
 _WITHIN_BLOCK = re.compile(
     rf"\0(?:[{''.join(sorted(marks.HIDDEN_TEXT))}][^\0]*+|[{_INLINE}])".encode()
 )
-_BETWEEN_BLOCKS = re.compile(rb"\0.", re.DOTALL)
+_BETWEEN_BLOCKS = re.compile(rb"\0.(?:\s*+\0.)*+", re.DOTALL)
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _IDEOGRAPH = re.compile(rb"\xe3[\x81-\x83].|[\xe4-\xe9]..", re.DOTALL)
+_IDEOGRAPH_STARTS = range(0xE3, 0xEA)
+_SPACES = b" \t\n\v\f\r"
+_SPACE_OR_NOT = b"".join(b" " if byte in _SPACES else b"x" for byte in range(256))
 # Text is cut into chunks at a few of its bytes. So in any script, an edit alters only one or two.
 _CUTS = b"mf7\x83\x9d\xb4"
 _AT_CUTS = bytes.maketrans(_CUTS, b" " * len(_CUTS))
@@ -55,15 +57,16 @@ class Signature(NamedTuple):
 
 
 def sign(outline: bytes, url: str) -> Signature:
-    words = _own_text(outline, url).split()
-    if not words:
+    """The outline has short marks."""
+    spaced = _own_text(outline, url)
+    if not (text := spaced.translate(None, _SPACES)):
         return Signature()
-    count, text = len(words), b"".join(words)
-    if not text.isascii() and _IDEOGRAPH.search(text):
-        count = len(_IDEOGRAPH.sub(b" . ", b" ".join(words)).split())
+    if any(start in text for start in _IDEOGRAPH_STARTS):
+        spaced = _IDEOGRAPH.sub(b" . ", spaced)
+    words = (b" " + spaced).translate(_SPACE_OR_NOT).count(b" x")
     hashes = sorted(set(map(zlib.crc32, text.translate(_AT_CUTS).split())))
     exact = int.from_bytes(hashlib.sha256(text).digest()[:7])
-    return Signature(count, exact, array("I", hashes[:SKETCH_SIZE]).tobytes())
+    return Signature(words, exact, array("I", hashes[:SKETCH_SIZE]).tobytes())
 
 
 def are_nearly_equal(one: "array[int]", other: "array[int]", words: tuple[int, int]) -> bool:
@@ -82,15 +85,15 @@ def are_nearly_equal(one: "array[int]", other: "array[int]", words: tuple[int, i
 
 
 def _own_text(outline: bytes, url: str) -> bytes:
-    own = b"\0|".join(_own_parts(outline.replace(_MARK, _SHORT)))
+    own = b"\0|".join(_own_parts(outline))
     if _LINKED_HEADING.search(own):
-        blocks = read_blocks(outline.decode(errors="replace"), url)[0]
+        blocks = read_blocks(outline.decode(errors="replace").replace("\0", MARK), url)[0]
         return " ".join(b.text for b in blocks if b.zone is Zone.OWN and not b.source).encode()
     return _BETWEEN_BLOCKS.sub(b" ", _WITHIN_BLOCK.sub(b"", _BLOCK_OF_LINKS.sub(b"", own)))
 
 
 def _own_parts(outline: bytes) -> Iterator[bytes]:
-    pieces = _PART.split(outline[outline.find(_SHORT) :])
+    pieces = _PART.split(outline[outline.find(marks.SHORT_MARK) :])
     codes = b"".join(pieces[1::2]).decode()
     has_content = marks.CONTENT in codes
     zone, in_section = Zone.OUTSIDE if has_content or marks.MAIN in codes else Zone.OWN, False

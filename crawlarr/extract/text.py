@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from crawlarr.extract.blocks import read_blocks
 from crawlarr.extract.likeness import Likeness, likeness_of_blocks
-from crawlarr.extract.marks import MARK
+from crawlarr.extract.marks import MARK, SHORT_MARK
+from crawlarr.extract.packing import compress, decompress
 from crawlarr.extract.signature import Signature, sign
 from crawlarr.model.blocks import Block, Zone
-from crawlarr.web.codings import zstd
 
 # The text is versioned like a fact, under this name.
 NAME, VERSION = "text", 1
@@ -57,12 +57,13 @@ class Text(NamedTuple):
         return _hashed(self._unpacked(), url)._replace(signature=self.signature)
 
     def _unpacked(self) -> str:
-        return zstd.decompress(self.packed).decode(errors="replace")
+        return decompress(self.packed).decode(errors="replace").replace("\0", MARK)
 
 
 def pack_text(outline: bytes, url: str, keep_words: bool) -> Text:
-    text = _pack(outline, True) if keep_words else _hashed(outline.decode(errors="replace"), url)
-    return text._replace(signature=sign(outline, url))
+    short = outline.replace(MARK.encode(), SHORT_MARK)
+    text = _pack(short, True) if keep_words else _hashed(outline.decode(errors="replace"), url)
+    return text._replace(signature=sign(short, url))
 
 
 def comparable_blocks(old: Text, new: Text, url: str) -> tuple[list[Block], list[Block]]:
@@ -89,4 +90,4 @@ def _hash(text: str) -> str:
 
 
 def _pack(data: bytes, has_words: bool) -> Text:
-    return Text(hashlib.sha256(data).digest()[:12], has_words, zstd.compress(data, 1))
+    return Text(hashlib.sha256(data).digest()[:12], has_words, compress(data))

@@ -12,6 +12,7 @@ from crawlarr.errors import CrawlarrError, StoppedError
 from crawlarr.store.schema import MIGRATIONS
 
 FILE_NAME = "crawlarr.db"
+_PAGE_BYTES = 8192  # for a new file; texts leave much of a smaller page unused
 _CACHE_KB = 24_000  # a large sort takes as much again
 _STEPS_BETWEEN_LOOKS = 500_000
 
@@ -61,8 +62,9 @@ def open_to_write(folder: Path) -> Iterator[Database]:
         if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise CrawlarrError(_damaged(path, "it fails SQLite's check"))
         connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"
+            f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = WAL;"
+            "PRAGMA synchronous = NORMAL;"
+            "PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 33554432"
         )
         _migrate(connection, version)
         yield _begin(connection, path)

@@ -145,7 +145,8 @@ ALTER TABLE sitemaps ADD COLUMN is_expected INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE links ADD COLUMN declared INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE links ADD COLUMN nofollow BLOB NOT NULL DEFAULT x'';
 ALTER TABLE links ADD COLUMN newly_read BLOB NOT NULL DEFAULT x'';
--- `fragments` is zlib: a line for the page itself, and one for each link. `anchors` is CRC-32s.
+-- New `link_texts` are zstd, and so is `fragments`:
+-- a line for the page itself, and one for each link. `anchors` is CRC-32s.
 ALTER TABLE links ADD COLUMN fragments BLOB NOT NULL DEFAULT x'';
 ALTER TABLE links ADD COLUMN anchors BLOB;
 ALTER TABLE detours RENAME TO cookie_redirects;

@@ -1,0 +1,27 @@
+"""Compress the many small blobs that are stored of each page."""
+
+import threading
+import zlib
+
+from crawlarr.web.codings import zstd
+
+_ZSTD_START = b"\x28\xb5\x2f\xfd"
+
+
+class _Compressors(threading.local):
+    """One for each thread, since setting one up costs more than a small blob does."""
+
+    def __init__(self) -> None:
+        self.zstd = zstd.ZstdCompressor(level=3)
+
+
+_compressors = _Compressors()
+
+
+def compress(data: bytes) -> bytes:
+    return _compressors.zstd.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def decompress(packed: bytes) -> bytes:
+    """Database format 1 has zlib."""
+    return zstd.decompress(packed) if packed.startswith(_ZSTD_START) else zlib.decompress(packed)
