@@ -7,6 +7,7 @@ tells which: a page that opens with the session, and not without.
 import asyncio
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable
+from http import HTTPStatus
 from typing import NamedTuple
 
 import structlog
@@ -56,8 +57,9 @@ class Login:
         self._logins = 0
         self._session_cookies: set[CookieId] = set()
         self._failure: LoginError | None = None
-        self._is_sure = False  # that the site took the values; until then they are not sent again
-        self._refused_while_unsure: str | None = None
+        self._is_sure = False  # that the site took the last login; until then there is no other
+        self._is_likely = False
+        self._refused_while_unsure: dict[int | None, str] = {}  # the first URL with each status
         self._witness: str | None = None
         self._candidates: deque[str] = deque(maxlen=_CANDIDATES)  # opened with the session
         self._landing: str | None = None
@@ -79,11 +81,20 @@ class Login:
         if self._refused_while_unsure and not self._is_sure:
             await self._find_witness()
             if not self._witness:
-                raise LoginError(
-                    f"nothing shows that the site took the form, and {self._refused_while_unsure} "
-                    "is still closed. Check the values under `login.fields`, or set baseUrl to a "
-                    "page that only members see"
-                )
+                self._tell_of_doubt()
+
+    def _tell_of_doubt(self) -> None:
+        """Many sites have a URL that is forbidden to all, so a 403 alone proves no failure."""
+        refused = self._refused_while_unsure
+        asking = [url for status, url in refused.items() if status != HTTPStatus.FORBIDDEN]
+        doubt = (
+            f"shows that the site took the form, and {(asking or [*refused.values()])[0]} is still "
+            "closed. Check the values under `login.fields`, or set baseUrl to a page that only "
+            "members see"
+        )
+        if asking or not self._is_likely:
+            raise LoginError(f"nothing {doubt}")
+        self._warnings.add(f"Nothing {doubt}.")
 
     async def _ask(self, request: Request, cookies: MoreCookies, send: Send) -> Response:
         parts = urls.split(request.url)
@@ -124,9 +135,11 @@ class Login:
             return _Reply(response, False)
         if self._is_refusal(response, body):
             return _Reply(response, True)
-        if session in (None, self._logins):  # a site may renew the session with every answer
-            renewed = (each for each in response.new_cookies if each.id in self._session_cookies)
-            jar.update(each for each in renewed if not each.has_expired)
+        if session not in (None, self._logins):
+            return _Reply(response, False)
+        # A site may renew the session with every answer.
+        renewed = (each for each in response.new_cookies if each.id in self._session_cookies)
+        jar.update(each for each in renewed if not each.has_expired)
         is_page = response.is_success and response.media_type in media.HTML_TYPES
         is_page |= response.status == 304 and looks_like_page(parts.path)
         if is_page and not (self._witness or request.for_script or request.url in self._tried):
@@ -149,7 +162,7 @@ class Login:
         if not self._witness and len(self._tried) < _MOST_CANDIDATES_TRIED:
             await self._find_witness()
         if not self._is_sure:
-            self._refused_while_unsure = self._refused_while_unsure or refusal.url
+            self._refused_while_unsure.setdefault(refusal.status, refusal.url)
             return False
         if not self._witness:
             return self._in_vain[refusal.status] < _BLIND_LOGINS
@@ -182,13 +195,17 @@ class Login:
         """Before any other request can end that session too, so each login settles one URL."""
         jar = await self._log_in()
         try:
+            await self._prove(jar)
             response, is_refusal = await ask_with(jar)
         finally:
             self._share(jar)
         if not is_refusal:
+            self._is_sure |= response.is_success
             if response.is_success and response.media_type in media.HTML_TYPES:
                 self._witness = response.url  # the last one may be gone by now
             return response
+        if not self._is_sure:
+            self._refused_while_unsure.setdefault(response.status, response.url)
         self._forbidden.add(response.url)
         self._in_vain[None if self._witness else response.status] += 1
         if self._in_vain[None] >= _LOGINS_IN_VAIN:
@@ -203,11 +220,26 @@ class Login:
             )
         return response
 
+    async def _prove(self, jar: Jar) -> None:
+        """The password may have been changed since the last login."""
+        if self._is_sure:
+            return
+        self._candidates.clear()  # they opened with the old session
+        if self._witness:
+            seen = (await self._form.look(self._witness, jar)).end
+            if self._form.is_closed(seen):
+                raise LoginError(
+                    f"the session ended, and {self._witness} stayed closed after the form was sent "
+                    "again. Check the values under `login.fields`"
+                )
+            self._is_sure = self._form.is_open(seen)
+            self._witness = self._witness if self._is_sure else None
+
     async def _log_in(self) -> Jar:
         entry = await self._form.log_in()
         log.info("logged in again" if self._logins else "logged in")
         self._session_cookies |= entry.session_cookies
-        self._is_sure |= entry.is_sure
+        self._is_sure, self._is_likely = entry.is_sure, entry.is_likely
         if entry.guards_start:
             self._witness = self._site.base_url
         elif entry.opened and not self._logins:

@@ -84,6 +84,7 @@ class Entry:
     opened: str | None  # the page that the site sent the visitor on to
     guards_start: bool  # baseUrl opens only with it
     is_sure: bool  # something showed that the site took it
+    is_likely: bool  # it gave a cookie, which a refusal may do too
 
 
 class LoginForm:
@@ -131,10 +132,11 @@ class LoginForm:
             if not is_given and (not jar or sent.end.tells_of_refusal or self.is_closed(sent.end)):
                 raise self._failure("the site began no session", form)
         session = sent.given_for_post | {each.id for each in jar if each.http_only}
-        is_sure = is_in or (is_given and not sent.end.tells_of_refusal)
+        is_likely = is_given and not sent.end.tells_of_refusal
         is_opened = sent.end.response is not sent.posted and self.is_open(sent.end)
         is_opened = is_opened and self.masker.text(sent.end.url) == sent.end.url
-        return Entry(jar, session, sent.end.url if is_opened else None, guards_start, is_sure)
+        opened = sent.end.url if is_opened else None
+        return Entry(jar, session, opened, guards_start, is_in, is_likely)
 
     async def look(self, url: str, jar: Jar) -> Visit:
         """With these cookies alone, and without leaving the site and the login's host."""

@@ -18,6 +18,7 @@ LOGIN = {"url": "/login", "fields": {"user": "ann", "pass": PASSWORD}}
 INPUTS = "<input name=user><input type=password name=pass>"
 LESSONS = [f"/members/{n:02}" for n in range(20)]
 TO_FORM = redirect("/login?next=x", 302)
+MUTE_REFUSAL = page(text="Nein.", headers={"Set-Cookie": "flash=1"})
 
 
 def form(token="", action="/session", method="post"):
@@ -131,10 +132,12 @@ def test_forbidden_urls_cost_no_login(project, start):
     assert (club.posts, len(project.errors)) == (1, 9)
 
 
-def test_logins_are_bounded_when_no_page_needs_the_session(project):
+@pytest.mark.parametrize(("links", "posts"), [(["/logout"], 3), ([], 1)])
+def test_logins_are_bounded_when_no_page_needs_the_session(project, links, posts):
     club = Club(project, baseUrl="/")
-    project.run({"/members/": page(*LESSONS), "/members/*": status(403)})
-    assert (club.posts, len(project.errors)) == (3, 20)
+    said = project.run({"/members/": page(*LESSONS, *links), "/members/*": status(403)})
+    assert (club.posts, len(project.errors)) == (posts, 20)
+    assert ("Nothing shows that the site took" in said) == (not links)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +150,8 @@ def test_logins_are_bounded_when_no_page_needs_the_session(project):
         ("/", form()),
         ("/", page(text="Wrong password.")),
         ("/", page(text="Nein.")),
+        ("/", MUTE_REFUSAL),
+        ("/", redirect("/", 303, **{"Set-Cookie": "flash=1"})),
         ("/", redirect("/?failed", 303, **{"Set-Cookie": "flash=1"})),
     ],
 )
@@ -158,11 +163,11 @@ def test_a_refused_password_is_sent_once_and_fails_the_run(project, start, refus
     assert_secret(project, said)
 
 
-def test_a_password_that_is_changed_during_the_crawl_fails_the_run(project):
-    club = Club(project)
-    project.run()
+@pytest.mark.parametrize(("start", "refusal"), [("/members/", form()), ("/", MUTE_REFUSAL)])
+def test_a_password_that_is_changed_during_the_crawl_fails_the_run(project, start, refusal):
+    club = Club(project, baseUrl=start)
     club.lifetime = 8
-    said = project.run({"/session": [club.check, form()]}, exit=1)
+    said = project.run({"/session": [club.check, refusal]}, exit=1)
     assert ("login failed" in said, club.posts) == (True, 2)
 
 
