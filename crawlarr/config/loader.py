@@ -14,13 +14,12 @@ import yaml
 from pydantic import ValidationError
 
 from crawlarr import limits
-from crawlarr.config import extras, receivers, values
+from crawlarr.config import arguments, extras, receivers, values
 from crawlarr.config.base import Model, Trait
-from crawlarr.config.built_folder import LOCAL_SITE, BuiltFolder
 from crawlarr.config.document import Document, Location, Unset, dotted, how_to_get_one
 from crawlarr.config.groups import Auth
+from crawlarr.config.layers import Given, Layer
 from crawlarr.config.models import Process, Site
-from crawlarr.config.url_list import read_url_list
 from crawlarr.errors import UsageError
 from crawlarr.web import urls
 
@@ -87,15 +86,6 @@ class Config:
         return tuple(site for site in self.sites if not names or site.label in names)
 
 
-@dataclass(frozen=True)
-class _Given:
-    """A value, and where the user wrote it."""
-
-    value: Any
-    origin: Location | str  # a place in the file, or the name of a flag or variable
-
-
-_Layer = dict[str, _Given]
 Built = TypeVar("Built", bound=Model)
 
 
@@ -117,20 +107,20 @@ class _Loader:
         data = self._document.data if self._document else {}
         data.pop("$schema", None)
         shared = self._file_layer(data, (), [*_SETTINGS, "sites"])
-        listed = shared.pop("sites", _Given(None, ())).value
+        listed = shared.pop("sites", Given(None, ())).value
         overrides = self._environment_layer() | self._flag_layer()
         url = self._sources.url
-        if url and _is_folder_argument(url):
-            overrides["folder"], url = _Given(url, "the folder argument"), None
+        if url and arguments.is_folder(url):
+            overrides["folder"], url = Given(url, "the folder argument"), None
         is_argument = self._sources.url or not self._document
         if is_argument and not url and "folder" in overrides:
-            url = _with_base_of_folder(shared | overrides)["baseUrl"].value
+            url = arguments.with_base_of_folder(shared | overrides)["baseUrl"].value
         if self._sources.is_list_alone:
             layers = [self._for_list_alone(shared, overrides)]
         elif url:
             if listed:
                 self._fault(("sites",), "a URL argument cannot be combined with it; use --site")
-            layers = [self._for_url_argument(shared, overrides, url)]
+            layers = [self._for_one_site(shared, url) | overrides | arguments.base_url(url)]
         elif listed is not None:
             layers = [shared | entry | overrides for entry in self._site_layers(listed)]
         elif self._document or "baseUrl" in overrides:
@@ -180,7 +170,7 @@ class _Loader:
             self._fault(origin, f"unknown key; {hint}", (*within, key))
         return spelled
 
-    def _file_layer(self, data: Mapping[str, Any], location: Location, keys: list[str]) -> _Layer:
+    def _file_layer(self, data: Mapping[str, Any], location: Location, keys: list[str]) -> Layer:
         spelled = self._spelled(data, keys, location)
         for key in [*Site.keys(Trait.PATH), *Process.keys(Trait.PATH)]:
             written = spelled.get(key)
@@ -191,12 +181,12 @@ class _Loader:
             for place in self._document.cut_by_hash((*location, key)) if self._document else ():
                 self._fault(place, _HASH_HINT)
                 spelled.pop(key, None)  # what is left of it would only give a second fault
-        return {key: _Given(value, (*location, key)) for key, value in spelled.items()}
+        return {key: Given(value, (*location, key)) for key, value in spelled.items()}
 
     def _beside_file(self, path: str) -> Path:
         return self._document.path.parent / path if self._document else Path(path)
 
-    def _site_layers(self, listed: Any) -> list[_Layer]:
+    def _site_layers(self, listed: Any) -> list[Layer]:
         if not (isinstance(listed, list) and listed and all(isinstance(e, dict) for e in listed)):
             self._fault(("sites",), "give a list of entries, each with a name and a baseUrl")
             return []
@@ -206,7 +196,7 @@ class _Loader:
             layer = self._file_layer(entry, location, [*_SETTINGS, "name"])
             for key in sorted(layer.keys() & set(_PROCESS_KEYS)):
                 self._fault(location, "applies to all sites; move it to the top level", (key,))
-            name = str(layer.setdefault("name", _Given(None, location)).value or "").strip().lower()
+            name = str(layer.setdefault("name", Given(None, location)).value or "").strip().lower()
             if name in ("", "none"):
                 self._fault(location, "needs a `name`, which also names its output folder")
             elif name in names:
@@ -215,70 +205,36 @@ class _Loader:
             layers.append(layer)
         return layers
 
-    def _environment_layer(self) -> _Layer:
+    def _environment_layer(self) -> Layer:
         """Other CRAWLARR_ names pass: they may be secrets for `${NAME}`, or set by Kubernetes."""
         by_form = {values.fold(key): key for key in _SETTINGS}
         return {
-            key: _Given(_structured(value), name)
+            key: Given(_structured(value), name)
             for name, value in self._sources.environment.items()
             if name.startswith(_PREFIX)
             and value
             and (key := by_form.get(values.fold(name.removeprefix(_PREFIX))))
         }
 
-    def _flag_layer(self) -> _Layer:
+    def _flag_layer(self) -> Layer:
         flags = self._spelled(self._sources.flags, _SETTINGS, "command line")
-        return {key: _Given(_structured(v), f"command line: {key}") for key, v in flags.items()}
+        return {key: Given(_structured(v), f"command line: {key}") for key, v in flags.items()}
 
-    def _for_url_argument(self, file: _Layer, overrides: _Layer, url: str) -> _Layer:
-        def authority(written: Any) -> tuple[str, str] | None:
-            try:
-                return urls.split(urls.resolve(values.web_url(written), "") or "")[1:3]
-            except ValueError:
-                return None
+    def _for_one_site(self, file: Layer, url: str) -> Layer:
+        kept = dict(file)
+        for key in arguments.foreign_credentials(file, url):
+            self._warnings.append(
+                f"{self._describe(kept.pop(key).origin)}: not sent, since the URL argument "
+                "is not on the host of the file's baseUrl"
+            )
+        return kept | arguments.for_url(url, has_file=bool(self._document))
 
-        target = authority(url)
-        if "baseUrl" not in file or authority(file["baseUrl"].value) != target:
-            for key in sorted(file.keys() & set(Site.keys(Trait.CREDENTIAL))):
-                self._warnings.append(
-                    f"{self._describe(file.pop(key).origin)}: not sent, since the URL argument "
-                    "is not on the host of the file's baseUrl"
-                )
-        if not self._document and target:
-            folder = target[0].strip("[]").replace(":", "-")
-            file["outputDir"] = _Given(f"output/{folder}", "the URL argument")
-        return file | overrides | {"baseUrl": _Given(url, "the URL argument")}
+    def _for_list_alone(self, file: Layer, overrides: Layer) -> Layer:
+        listed = arguments.ListAlone(file, overrides)
+        shared = self._for_one_site(file, listed.base_url())
+        return listed.layer(shared, self._beside_file("output"))
 
-    def _for_list_alone(self, file: _Layer, overrides: _Layer) -> _Layer:
-        """It shares the config's ways of connecting, but not its results, scope or messages."""
-        given = overrides["startUrls"]
-        try:
-            source = values.start_urls(given.value)
-            entries = read_url_list(source) if isinstance(source, Path) else source
-        except ValueError as error:
-            raise UsageError(f"--urls: {error}") from None
-        with_host = (each for each in entries if not re.match("/(?!/)", each))
-        full = [urls.split(urls.resolve("https://invalid/", e) or "").origin for e in with_host]
-        base = (file | overrides).get("baseUrl")
-        if not (full or base):
-            raise UsageError("--urls: the list has only paths, so give the site's URL too")
-        needs_base = base and len(full) < len(entries)
-        left_out = {*Site.keys(Trait.SCOPE), "notify", "heartbeatUrl", "stateDir", "maxShrink"}
-        layer = self._for_url_argument(
-            dict(file), {}, base.value if base and needs_base else full[0]
-        )
-        layer = {k: v for k, v in layer.items() if k not in left_out - {"baseUrl", "robots"}}
-        parent = file["outputDir"].value if "outputDir" in file else self._beside_file("output")
-        name = source.stem if isinstance(source, Path) else "list"
-        own = {
-            "outputDir": Path(parent or "output", f"urls-{name}"),
-            "onlyStartUrls": True,
-            "maxShrink": "100%",  # after a move, all of them rightly redirect
-            "maxPages": limits.SITEMAP_ENTRIES,
-        }
-        return layer | {key: _Given(value, "--urls") for key, value in own.items()} | overrides
-
-    def _build(self, model: type[Built], layer: _Layer) -> Built | None:
+    def _build(self, model: type[Built], layer: Layer) -> Built | None:
         """None when it has a fault, which is then on the list."""
         keys = model.keys()
         data = {key: layer[key].value for key in layer if key in keys}
@@ -305,14 +261,14 @@ class _Loader:
         spelled = self._spelled(value, group.keys(), origin, within)
         return {key: each for key, each in spelled.items() if each is not None}
 
-    def _need_extras(self, layer: _Layer, missing: Iterable[tuple[str, str]]) -> None:
+    def _need_extras(self, layer: Layer, missing: Iterable[tuple[str, str]]) -> None:
         for key, problem in missing:
             self._fault(layer[key].origin, problem)
 
-    def _site(self, layer: _Layer, shared: _Layer, process: Process | None) -> Site | None:
+    def _site(self, layer: Layer, shared: Layer, process: Process | None) -> Site | None:
         if "outputDir" not in layer or layer["outputDir"].value is None:
-            layer = layer | {"outputDir": _Given(self._beside_file("output"), ("outputDir",))}
-        if (site := self._build(Site, _with_base_of_folder(layer))) is None:
+            layer = layer | {"outputDir": Given(self._beside_file("output"), ("outputDir",))}
+        if (site := self._build(Site, arguments.with_base_of_folder(layer))) is None:
             return None
         if "name" in layer and "notify" in shared:
             site = self._with_shared_receivers(site, layer | {"notify": shared["notify"]})
@@ -331,12 +287,12 @@ class _Loader:
             )
         return _settled(site)
 
-    def _check_proxies(self, site: Site, layer: _Layer) -> None:
+    def _check_proxies(self, site: Site, layer: Layer) -> None:
         if site.proxy:
             given = [layer["proxy"]]
         else:
             variables = self._sources.environment.items()
-            given = [_Given(v, name) for name, v in variables if name.lower() in _PROXY_VARIABLES]
+            given = [Given(v, name) for name, v in variables if name.lower() in _PROXY_VARIABLES]
         for each in given:
             if values.has_bare_at(str(each.value)):
                 found = self._faults if self._sources.is_strict else self._warnings
@@ -344,7 +300,7 @@ class _Loader:
                     f"{self._describe(each.origin)}: in a user or password, write @ as %40"
                 )
 
-    def _check_client_certificate(self, site: Site, layer: _Layer) -> None:
+    def _check_client_certificate(self, site: Site, layer: Layer) -> None:
         if site.client_cert:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             try:
@@ -354,7 +310,7 @@ class _Loader:
         elif site.client_key:
             self._fault(layer["clientKey"].origin, "needs clientCert too")
 
-    def _with_shared_receivers(self, site: Site, inheriting: _Layer) -> Site:
+    def _with_shared_receivers(self, site: Site, inheriting: Layer) -> Site:
         """A site's `notify` that names no receiver is laid over the top level's."""
         own = site.notify
         if own is None or own.model_fields_set & {"webhook", "apprise"}:
@@ -364,7 +320,7 @@ class _Loader:
         given = {name: getattr(own, name) for name in own.model_fields_set}
         return site.model_copy(update={"notify": top.notify.model_copy(update=given)})
 
-    def _report(self, layer: _Layer, location: Location, kind: str, message: str) -> None:
+    def _report(self, layer: Layer, location: Location, kind: str, message: str) -> None:
         key = str(location[0])
         within = tuple(part for part in location[1:] if part != "[key]")
         if kind == "missing":
@@ -378,26 +334,6 @@ class _Loader:
             entry = layer["name"].origin if "name" in layer else ()
             origin = (*entry[:2], key)
         self._fault(origin, message.removeprefix("Value error, "), within)
-
-
-def _is_folder_argument(argument: str) -> bool:
-    """`example.com` stays a host's name, even beside a folder that is called so."""
-    if re.match(r"\.\.?(?:/|$)|~|/(?!/)", argument):
-        return True
-    first = argument.partition("/")[0]
-    return bool(re.fullmatch(r"[^.:]+", first)) and first != "localhost" and Path(argument).is_dir()
-
-
-def _with_base_of_folder(layer: _Layer) -> _Layer:
-    """A built folder needs no baseUrl, since it says which site it is for."""
-    folder, base = layer.get("folder"), layer.get("baseUrl")
-    if not folder or (base and base.value):
-        return layer
-    try:
-        found = BuiltFolder(values.folder(folder.value)).built_for()
-    except ValueError:  # that is reported with its key
-        found = LOCAL_SITE
-    return layer | {"baseUrl": _Given(found, folder.origin)}
 
 
 def _is_unset(value: Any) -> bool:
