@@ -148,3 +148,11 @@ def test_an_edit_is_seen_though_size_and_date_stay(project):
         os.utime(project.folder / "public/index.html", (1, 1))
         project.run(baseUrl=SHOP + "/", folder="public")
     assert project.changes == [("edited", SHOP + "/")]
+
+
+def test_annotations_and_junit_have_the_file(project):
+    build(project, {"index.html": linking("a,b.html"), "a,b.html": linking("/dead")})
+    project.run(baseUrl=SHOP + "/", folder="public")
+    asked = ["findings", "--rule", "broken-link", "--format"]
+    assert project.command(*asked, "github").startswith("::error file=public/a%2Cb.html,title=")
+    assert ' file="public/a,b.html">' in project.command(*asked, "junit")

@@ -19,4 +19,6 @@ def annotations(selection: Selection) -> Iterator[str]:
             rule, level = RULES[row.rule], row.severity if state in STANDING else Severity.NOTICE
             title = printable(f"{selection.site.label}: {rule.title} ({rule.id}, {state})")
             message = f"{printable(str(row.as_fault()))}\n{rule.mend}"
-            yield f"::{level} title={title.translate(_PROPERTY)}::{message.translate(_DATA)}"
+            named = {"file": printable(row.file), "title": title}
+            properties = ",".join(f"{k}={v.translate(_PROPERTY)}" for k, v in named.items() if v)
+            yield f"::{level} {properties}::{message.translate(_DATA)}"

@@ -38,7 +38,7 @@ def suite(selection: Selection) -> Iterator[str]:
     for name, value in {"run": summary.run, "verdict": summary.verdict}.items():
         yield f"      <property {_attributes(name=name, value=value)}/>\n"
     yield "    </properties>\n"
-    yield from (_case(label, row.rule, row.url, _outcome(row)) for row in selection.rows())
+    yield from (_case(label, row.rule, row.url, _outcome(row), row.file) for row in selection.rows())
     yield from (_case(label, rule, "nothing to report") for rule in passed)
     yield "    <system-out/>\n    <system-err/>\n  </testsuite>\n"
 
@@ -55,9 +55,11 @@ def _rules_without_findings(selection: Selection) -> list[str]:
     ]
 
 
-def _case(label: str, rule: str, name: str, outcome: str = "") -> str:
+def _case(label: str, rule: str, name: str, outcome: str = "", file: str = "") -> str:
     """GitLab keeps only one of the tests that share a class and a name, so the site is in it."""
     attributes = _attributes(classname=f"{label}.{rule}", name=name, time=0)
+    if file:  # GitLab shows it; Ant's schema has no such attribute
+        attributes += f" {_attributes(file=file)}"
     return f"    <testcase {attributes}>{outcome}</testcase>\n"
 
 
