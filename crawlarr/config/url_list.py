@@ -1,4 +1,4 @@
-"""Lists of URLs as people save them: one a line, or a table from a spreadsheet."""
+"""Lists of URLs as people save them: one a line, a table from a spreadsheet, or a sitemap."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from crawlarr import limits
 from crawlarr.text import printable
 from crawlarr.web import urls
 from crawlarr.web.saved_text import decode_saved, delimiter_of
+from crawlarr.web.sitemaps import SitemapReader
 
 _PLACEHOLDER = "https://base.invalid/"
 _WITHOUT_SCHEME = re.compile(r"(?:www\.[\w.-]+(?::\d+)?$|(?:[\w-]+\.)+[^\W\d]{2,}(?::\d+)?/)")
@@ -30,9 +31,32 @@ def reference(text: str) -> str | None:
 
 def read_url_list(path: Path) -> list[str]:
     """Raises ValueError, which names the lines that cannot be read."""
+    data = _bytes(path)
+    text = decode_saved(data).rstrip("\x1a")
+    found = _in_sitemap(path, data) if text.lstrip().startswith("<") else _in_rows(path, text)
+    if not found:
+        raise ValueError(f"{path} lists no URL")
+    return list(dict.fromkeys(found))
+
+
+def _in_sitemap(path: Path, data: bytes) -> list[str]:
+    reader = SitemapReader([data])
+    entries = list(reader)
+    if not reader.recognised:
+        raise ValueError(f"{path} is HTML or XML, but no sitemap")
+    if any(each.is_sitemap for each in entries):
+        raise ValueError(f"{path} is an index of sitemaps; give one of those that it names")
+    if reader.cut or reader.ended_early:
+        raise ValueError(f"{path} {reader.cut or 'ends early'}")
+    if bad := next((each for each in entries if not reference(each.reference)), None):
+        raise ValueError(f'{path} has "{printable(bad.reference[:60])}", which is no URL')
+    return [entry for each in entries if (entry := reference(each.reference))]
+
+
+def _in_rows(path: Path, text: str) -> list[str]:
     found, faults = list[str](), list[str]()
     column, titles = None, 0
-    for number, cells in _rows(path):
+    for number, cells in _rows(path, text):
         if column is None:
             column = next((at for at, cell in enumerate(cells) if reference(cell)), None)
         if column is not None and (entry := reference("".join(cells[column : column + 1]))):
@@ -48,14 +72,11 @@ def read_url_list(path: Path) -> list[str]:
             f"{path} has no URL in {'; '.join(faults[:_MOST_FAULTS])}{more}. "
             "An entry starts with https://, http:// or /"
         )
-    if not found:
-        raise ValueError(f"{path} lists no URL")
-    return list(dict.fromkeys(found))
+    return found
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """With their line numbers, and without empty rows and comments."""
-    text = _text(path)
     delimiter = delimiter_of(text)
     is_table = _is_table(path, text, delimiter)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter if is_table else "\0")
@@ -77,7 +98,7 @@ def _is_table(path: Path, text: str, delimiter: str) -> bool:
     return len(parted) == len(lines) and path.suffix.lower() in (".csv", ".tsv")
 
 
-def _text(path: Path) -> str:
+def _bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limits.URL_LIST_BYTES + 1)
@@ -85,6 +106,6 @@ def _text(path: Path) -> str:
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limits.URL_LIST_BYTES:
         raise ValueError(f"{path} is larger than {limits.URL_LIST_BYTES // limits.MB} MB")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ValueError(f"{path} is a spreadsheet or an archive; save the list as CSV")
-    return decode_saved(data).rstrip("\x1a")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise ValueError(f"{path} is a spreadsheet or an archive; unpack it, or save the list as CSV")
+    return data

@@ -106,6 +106,7 @@ A, B = "https://a.test/x?p=1,2", "/b;v=1"
         ),
         ("list.txt", f"{A}\t3\r\n{B}\t1\r\n".encode("utf-16")),
         ("list.csv", f"{A}|/new\n{B}|/newer\n".encode()),
+        ("map.xml", f"<urlset><url><loc>{A}</loc></url><url><loc>{B}</loc></url></urlset>".encode()),
     ],
 )
 def test_lists_are_read_as_people_save_them(tmp_path, name, saved):
@@ -121,6 +122,9 @@ def test_lists_are_read_as_people_save_them(tmp_path, name, saved):
         (b"URL,Clicks\n/a,1\n,2\n", "line 3"),
         (b"URL\n", "lists no URL"),
         (b"PK\x03\x04", "save the list as CSV"),
+        (b"<sitemapindex><sitemap><loc>/a.xml</loc></sitemap></sitemapindex>", "an index of"),
+        (b"<urlset><url><loc>/a</loc></url><url><lo", "ends early"),
+        (b"<!doctype html><title>Log in</title>", "no sitemap"),
     ],
 )
 def test_a_line_that_cannot_be_read_is_named(project, saved, said):
