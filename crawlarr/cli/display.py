@@ -1,19 +1,23 @@
 """What a person at a terminal sees of a run: live progress, then a summary."""
 
+import shlex
 import sys
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from crawlarr import logs
-from crawlarr.model.enums import RunState
+from crawlarr.audit.rules.links import broken_link
+from crawlarr.model.enums import STANDING, RunState
 from crawlarr.model.progress import Monitor, Stage
 from crawlarr.model.summary import Summary
 from crawlarr.service.jobs import Job
-from crawlarr.text import counted, printable, tally
+from crawlarr.text import counted, printable, readable_url, tally
 
 if TYPE_CHECKING:
     from rich.status import Status
+
+_MOST_DEAD = 20
 
 
 def _line(label: str, monitor: Monitor) -> str:
@@ -25,7 +29,7 @@ def _line(label: str, monitor: Monitor) -> str:
     )
 
 
-def _findings(summary: Summary) -> str:
+def _findings(summary: Summary, command: str) -> str:
     said = [
         counted(count, severity)
         + (
@@ -36,7 +40,15 @@ def _findings(summary: Summary) -> str:
         for severity, count in summary.findings.items()
         if count
     ]
-    return f"{', '.join(said)}; see `crawlarr findings`" if said else "none"
+    return f"{', '.join(said)}; see `{command}`" if said else "none"
+
+
+def _dead_entries(job: Job) -> list[str]:
+    """They are what a list is checked for."""
+    with job.backend.archive(job.site) as archive:
+        rows = archive.latest().findings.rows([broken_link.id], (), STANDING, _MOST_DEAD + 1)
+        dead = [readable_url(str(row.as_fault())) for row in rows]
+    return dead[:_MOST_DEAD] + ["and more"] * (len(dead) > _MOST_DEAD)
 
 
 class Display:
@@ -67,16 +79,18 @@ class Display:
                 lines.append(f"{counted(waiting, 'site')} waiting")
             self._status.update(Text("\n".join(lines)))
 
-    def summarise(self, jobs: Sequence[Job]) -> None:
+    def summarise(self, jobs: Sequence[Job], is_by_config: bool) -> None:
+        """Other commands find a run by themselves only if the config alone says where it is."""
         for job in jobs if logs.is_console() else ():
             summary = job.outcome.summary if job.outcome else None
             if not summary or summary.state is not RunState.PUBLISHED:
                 continue
-            counts = summary.counts
+            counts, folder = summary.counts, shlex.quote(str(job.site.output_dir))
+            command = "crawlarr findings" + ("" if is_by_config else f" -o {folder}")
             no_changes = "none" if summary.compared_with else "none: the first run"
             rows = {
                 "Verdict": summary.verdict or "",
-                "Findings": _findings(summary),
+                "Findings": _findings(summary, command),
                 "Broken links": f"{counts.broken_links:,} (broken.csv)"
                 if counts.broken_links
                 else "0",
@@ -91,3 +105,5 @@ class Display:
             for name, value in rows.items():
                 if value:
                     print(f"  {name:<14}{printable(value)}")
+            if job.site.only_start_urls and (dead := _dead_entries(job)):
+                print("\nDead:", *map(printable, dead), sep="\n  ")

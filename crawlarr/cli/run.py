@@ -80,7 +80,7 @@ def run(
         backend.check_flags(sources)
         with Display() as display:
             jobs = run_all(backend, sites, fresh, signals, display.show)
-        display.summarise(jobs)
+        display.summarise(jobs, is_by_config=not (url or output_dir or sources.is_list_alone))
     outcomes = [job.outcome for job in jobs if job.outcome]
     if len(outcomes) < len(sites) or any(each.state is RunState.INTERRUPTED for each in outcomes):
         raise typer.Exit(signals.exit_code or 1)

@@ -72,7 +72,11 @@ def test_a_list_alone_is_checked_into_a_folder_of_its_own(project, site):
     )
     site.routes |= MOVED
     site.forget()
-    project.command("run", "--urls", "old.csv")
+    said = project.command("run", "--urls", "old.csv", "--log-format", "console")
+    assert [line.split()[0] for line in said.split("Dead:\n")[1].splitlines()] == [
+        f"{url}:" for url in DEAD
+    ]
+    assert "crawlarr findings -o output/urls-old`" in said
     assert project.published() == before
     asked = {url for url in site.asked if not url.endswith("/robots.txt")}
     assert asked == {*MOVED, *DEAD, f"{NEW}/lost"} - {f"{OLD}/", f"{NEW}/"}
