@@ -10,6 +10,7 @@ from crawlarr.errors import UsageError
 from crawlarr.reports.folder import with_subfolders
 from crawlarr.reports.status import Status, read_status
 from crawlarr.service.plans import read_plan
+from crawlarr.store.database import FILE_NAME
 
 
 def reading_sources(file: Path | None, output_dir: str | None) -> Sources:
@@ -24,7 +25,7 @@ def find_sites(sources: Sources, names: list[str] | None) -> tuple[Config, tuple
             for site in config.pick(names):
                 if site.base_url == status.base_url and site.name in (None, status.site):
                     # The folder is the site's own, and not the parent of all sites' folders.
-                    return config, (site.model_copy(update={"output_dir": Path(output_dir)}),)
+                    return config, (_in_folder(site, Path(output_dir), sources),)
         sources = replace(sources, url=status.base_url)  # the config is another site's
     try:
         config = load(sources)
@@ -33,6 +34,17 @@ def find_sites(sources: Sources, names: list[str] | None) -> tuple[Config, tuple
             raise
         config = found
     return config, config.pick(names)
+
+
+def _in_folder(site: Site, folder: Path, sources: Sources) -> Site:
+    """A run of a URL or a list keeps its history in its folder, whatever the config's stateDir."""
+    there = site.model_copy(update={"output_dir": folder})
+    apart = there.model_copy(update={"state_dir": None})
+    if not (site.state_dir and (apart.state_path / FILE_NAME).exists()):
+        return there
+    configured = load(replace(sources, flags={})).sites
+    is_its_own = any(each.output_dir.resolve() == folder.resolve() for each in configured)
+    return there if is_its_own else apart
 
 
 def kept_by_daemon(sources: Sources) -> Config | None:

@@ -134,3 +134,10 @@ def test_lists_are_read_as_people_save_them(tmp_path, name, saved):
 def test_a_line_that_cannot_be_read_is_named(project, saved, said):
     (project.folder / "old.csv").write_bytes(saved)
     assert said in project.command("run", "--urls", "old.csv", exit=2)
+
+
+def test_a_lists_folder_is_read_though_the_config_has_a_state_dir(project):
+    project.run({"/": page()}, stateDir="state")
+    (project.folder / "old.txt").write_text("/lost")
+    project.command("run", "--urls", "old.txt")
+    assert "/lost: 404" in project.command("findings", "-o", "output/urls-old")
