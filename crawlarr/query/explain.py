@@ -101,6 +101,8 @@ class Explanation:
         elif version.verdict is Verdict.REDIRECT and version.target:
             target = self._urls.text(version.target)
             yield f"In links.txt, but not in sitemap.csv: it redirects to {target} ({outcome})."
+            if version.ends in (Verdict.BROKEN, Verdict.UNVERIFIED):
+                yield f"Where its redirects end, it is {version.ends}."
         else:
             yield f"In links.txt, but not in sitemap.csv: it is {version.verdict} ({outcome})."
         if version.listed and version.content and (page := self._snapshot.page(self.url_id)):
