@@ -1,5 +1,6 @@
 """The settings that follow from a URL, a folder or a list on the command line."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,8 @@ def is_folder(argument: str) -> bool:
     if re.match(r"\.\.?(?:/|$)|~|/(?!/)", argument):
         return True
     first = argument.partition("/")[0]
-    return bool(re.fullmatch(r"[^.:]+", first)) and first != "localhost" and Path(argument).is_dir()
+    is_name = bool(re.fullmatch(r"[^.:]+", first)) and first != "localhost"
+    return is_name and os.path.isdir(first) and os.path.exists(argument)
 
 
 def with_base_of_folder(layer: Layer) -> Layer:

@@ -58,6 +58,11 @@ class Start:
             return url
         elif answer.verdict is Verdict.REDIRECT:
             advice = "redirects in a loop or without end. Check it in a browser"
+        elif self._site.folder and answer.status == 404:
+            advice = (
+                f"has no file in {self._site.folder}. Give the folder that holds the built "
+                "index.html, or set baseUrl to the first page"
+            )
         else:
             step = failures.next_step(answer.problem, answer.status)
             advice = f"failed: {answer.error or f'HTTP {answer.status}'}. {step}"

@@ -156,3 +156,16 @@ def test_annotations_and_junit_have_the_file(project):
     asked = ["findings", "--rule", "broken-link", "--format"]
     assert project.command(*asked, "github").startswith("::error file=public/a%2Cb.html,title=")
     assert ' file="public/a,b.html">' in project.command(*asked, "junit")
+
+
+def test_what_is_no_built_folder_is_told(project):
+    build(project, {"content/tea.md": "", "public/index.html": linking()}, name="site")
+    assert "holds the built index.html" in project.command("run", "./site", exit=1)
+    assert "Not a directory" in project.command("run", "site/public/index.html", exit=2)
+
+
+@pytest.mark.parametrize(("match_type", "dead"), [("SAME_BASE", []), ("SAME_HOST", [SHOP + "/a"])])
+def test_a_link_that_lacks_the_base_path(project, match_type, dead):
+    build(project, {"index.html": linking("/a"), "a.html": linking()})
+    project.run(baseUrl=SHOP + "/docs/", folder="public", matchType=match_type)
+    assert list(project.findings("broken-link")) == dead
