@@ -107,5 +107,7 @@ def _bytes(path: Path) -> bytes:
     if len(data) > limits.URL_LIST_BYTES:
         raise ValueError(f"{path} is larger than {limits.URL_LIST_BYTES // limits.MB} MB")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise ValueError(f"{path} is a spreadsheet or an archive; unpack it, or save the list as CSV")
+        raise ValueError(
+            f"{path} is a spreadsheet or an archive; unpack it, or save the list as CSV"
+        )
     return data

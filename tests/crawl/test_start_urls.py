@@ -110,7 +110,10 @@ A, B = "https://a.test/x?p=1,2", "/b;v=1"
         ),
         ("list.txt", f"{A}\t3\r\n{B}\t1\r\n".encode("utf-16")),
         ("list.csv", f"{A}|/new\n{B}|/newer\n".encode()),
-        ("map.xml", f"<urlset><url><loc>{A}</loc></url><url><loc>{B}</loc></url></urlset>".encode()),
+        (
+            "map.xml",
+            f"<urlset><url><loc>{A}</loc></url><url><loc>{B}</loc></url></urlset>".encode(),
+        ),
     ],
 )
 def test_lists_are_read_as_people_save_them(tmp_path, name, saved):

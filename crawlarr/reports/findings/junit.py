@@ -38,7 +38,9 @@ def suite(selection: Selection) -> Iterator[str]:
     for name, value in {"run": summary.run, "verdict": summary.verdict}.items():
         yield f"      <property {_attributes(name=name, value=value)}/>\n"
     yield "    </properties>\n"
-    yield from (_case(label, row.rule, row.url, _outcome(row), row.file) for row in selection.rows())
+    yield from (
+        _case(label, row.rule, row.url, _outcome(row), row.file) for row in selection.rows()
+    )
     yield from (_case(label, rule, "nothing to report") for rule in passed)
     yield "    <system-out/>\n    <system-err/>\n  </testsuite>\n"
 
