@@ -83,7 +83,9 @@ class Explanation:
         )
         if reached := run.summary.limits_reached:
             yield f"It may lie beyond a limit that the run reached: {', '.join(reached)}."
-        if not self._site.sitemap:
+        if any(row.file for row in self._snapshot.findings.about(self.url_id)):
+            yield "The folder has a file for it."
+        elif not self._site.sitemap:
             yield "If only the site's own sitemap lists it, set `sitemap: true`."
 
     def _verdict(self, version: Version) -> Iterator[str]:
@@ -121,6 +123,8 @@ class Explanation:
         )
         if by_clicks:
             return route, "Shortest chain of links:"
+        if (first := self._history.version(route[0], self._snapshot.run.id)) and first.is_start_url:
+            return route, "From an entry of `startUrls`:"
         return route, "No links lead to it from baseUrl. " + (
             "From a sitemap:" if starts_in_sitemap else "By canonicals, translations or next pages:"
         )

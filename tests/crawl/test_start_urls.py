@@ -1,5 +1,7 @@
 """A list of old addresses, each judged where it ends."""
 
+import re
+
 import pytest
 from loopback import page, redirect, robots
 
@@ -73,9 +75,7 @@ def test_a_list_alone_is_checked_into_a_folder_of_its_own(project, site):
     site.routes |= MOVED
     site.forget()
     said = project.command("run", "--urls", "old.csv", "--log-format", "console")
-    assert [line.split()[0] for line in said.split("Dead:\n")[1].splitlines()] == [
-        f"{url}:" for url in DEAD
-    ]
+    assert re.findall(r"(?m)^  (http\S+): ", said) == DEAD
     assert "crawlarr findings -o output/urls-old`" in said
     assert project.published() == before
     asked = {url for url in site.asked if not url.endswith("/robots.txt")}
@@ -144,3 +144,11 @@ def test_a_lists_folder_is_read_though_the_config_has_a_state_dir(project):
     (project.folder / "old.txt").write_text("/lost")
     project.command("run", "--urls", "old.txt")
     assert "/lost: 404" in project.command("findings", "-o", "output/urls-old")
+
+
+def test_explain_names_the_list_and_a_dead_end(project):
+    project.run({"/": page(), "/old": redirect("/lost")}, startUrls=["/old"])
+    said = project.command("explain", "/old")
+    assert "From an entry of `startUrls`" in said
+    assert "Where its redirects end, it is broken." in said
+    assert "From an entry of `startUrls`" in project.command("explain", "/lost")

@@ -169,3 +169,9 @@ def test_a_link_that_lacks_the_base_path(project, match_type, dead):
     build(project, {"index.html": linking("/a"), "a.html": linking()})
     project.run(baseUrl=SHOP + "/docs/", folder="public", matchType=match_type)
     assert list(project.findings("broken-link")) == dead
+
+
+def test_explain_knows_a_file_that_nothing_links_to(project):
+    build(project, {"index.html": linking(), "lone.html": linking()})
+    project.run(baseUrl=SHOP + "/", folder="public")
+    assert "The folder has a file for it" in project.command("explain", "/lone.html")
