@@ -61,6 +61,6 @@ def environment() -> jinja2.Environment:
         "split_at_code": _CODE.split,
         "split_at_urls": _URL.split,
     }
-    made.globals["marked"] = words.marked
+    made.globals |= {"marked": words.marked, "href": str}
     made.tests["web_url"] = urls.is_web_url
     return made
