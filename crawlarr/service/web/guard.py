@@ -22,10 +22,6 @@ log = structlog.get_logger()
 
 _READING = ("GET", "HEAD")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d+)?")
-_HOW_TO_TURN_ON = (
-    "There are /healthz and /metrics.\n\nFor the dashboard and the API, set `apiKey` in the config,"
-    " or CRAWLARR_API_KEY, to a long secret such as `openssl rand -hex 24` gives.\n"
-)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -43,7 +39,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     key = key_of(host.process)
     if needed is not Access.PROBE and not key and host.has_schedule:
         is_front = request.path.rstrip("/") in ("", request.app[URL_BASE])
-        return web.Response(status=200 if is_front else 404, text=_HOW_TO_TURN_ON)
+        return screens.no_key_page(200 if is_front else 404)
     try:
         if needed is not Access.PROBE:
             await _admit(request, needed, key)

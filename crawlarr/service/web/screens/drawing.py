@@ -1,0 +1,89 @@
+"""From a template to an answer. The report's macros and styles are at hand too."""
+
+import hashlib
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+import jinja2
+from aiohttp import web
+
+from crawlarr.audit import RULES
+from crawlarr.history.kinds import KINDS
+from crawlarr.reports import templating
+from crawlarr.service.web.context import LIBRARY, has_session
+from crawlarr.service.web.screens import looks
+from crawlarr.service.web.screens.addresses import Addresses
+from crawlarr.service.web.screens.mute_entry import mute_entry
+
+
+class StaticFile(NamedTuple):
+    """A file that every screen loads."""
+
+    media_type: str
+    text: str
+
+
+@cache
+def static_files() -> dict[str, StaticFile]:
+    def read(name: str) -> str:
+        return (resources.files(__package__) / "static" / name).read_text("utf-8")
+
+    return {
+        "style.css": StaticFile("text/css", templating.asset("base.css") + read("dashboard.css")),
+        "dashboard.js": StaticFile("text/javascript", read("dashboard.js")),
+        "icon.svg": StaticFile("image/svg+xml", read("icon.svg")),
+    }
+
+
+@cache
+def _static_path(name: str) -> str:
+    """It changes with the file, so a browser may keep that for good."""
+    return f"static/{name}?v={hashlib.sha256(static_files()[name].text.encode()).hexdigest()[:10]}"
+
+
+@cache
+def environment() -> jinja2.Environment:
+    shared = templating.environment()
+    loaders = [jinja2.PackageLoader(__package__), jinja2.FunctionLoader(templating.asset)]
+    made = shared.overlay(loader=jinja2.ChoiceLoader(loaders), auto_reload=False)
+    made.filters = shared.filters | {
+        "from_now": looks.from_now,
+        "look_of_run": looks.look_of_run,
+        "news_of_run": looks.news_of_run,
+        "tone_of_finding": looks.tone_of_finding,
+        "tone_of_tally": looks.tone_of_tally,
+    }
+    made.globals = shared.globals | {
+        "kinds": KINDS,
+        "rules": RULES,
+        "verdict_tones": looks.VERDICT_TONES,
+        "mute_entry": mute_entry,
+    }
+    return made
+
+
+def draw(request: web.Request, template: str, **values: object) -> web.Response:
+    addresses = Addresses(request)
+    text = (
+        environment()
+        .get_template(f"{template}.html.j2")
+        .render(
+            {
+                "home": addresses.home,
+                "here": addresses.here,
+                "site_href": addresses.of_site,
+                "at": addresses.at,
+                "in_api": addresses.in_api,
+                "again": addresses.again,
+                "static": lambda name: addresses.home + _static_path(name),
+                "query": request.query,
+                "is_signed_in": has_session(request),
+                "can_act": request.app[LIBRARY].can_act,
+                "watch": "",  # `running` or `idle`, for a screen that keeps itself up to date
+            }
+            | values
+        )
+    )
+    body = text.encode(errors="replace")
+    return web.Response(body=body, content_type="text/html", charset="utf-8")
