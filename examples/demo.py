@@ -1,4 +1,4 @@
-"""Serve the sample site on loopback, crawl it, and show the start of each result."""
+"""Crawl the sample site on loopback, show its results, and prepare a dashboard to look at."""
 
 import subprocess
 import sys
@@ -7,8 +7,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import sample_history
+
 PORT = 8765  # fixed, so that a second demo compares with the first
 OUTPUT = Path("output/demo")
+HISTORY = Path("output/demo-dashboard")
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -32,6 +35,10 @@ def main() -> int:
         for line in (OUTPUT / name).read_text("utf-8-sig").splitlines()[:6]:
             print(" ", line)
     print("\nEdit a page in examples/site/ and run the demo again to see changes.csv fill.")
+    print("\nMaking a week of history for four more sites ...", flush=True)
+    config = sample_history.write(HISTORY)
+    print("To see them in the dashboard, run this and open http://127.0.0.1:9464/\n")
+    print(f"  .venv/bin/crawlarr serve -c {config}")
     return 0
 
 

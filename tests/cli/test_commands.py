@@ -8,6 +8,7 @@ import socket
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -178,6 +179,12 @@ def test_the_demo_runs(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "/shop/oolong.html,404,broken" in done.stdout
+    *_, command, flag, config = done.stdout.split()
+    assert (command, flag) == ("serve", "-c")
+    statuses = (tmp_path / config).parent.glob("output/*/status.json")
+    assert sorted(
+        (s["state"], s["verdict"]) for s in map(json.loads, map(Path.read_text, statuses))
+    ) == [("held", "ok"), ("published", "error"), ("published", "ok"), ("published", "warning")]
 
 
 def test_only_a_depth_limit_that_was_meant_to_cap_pages_earns_a_warning(project):
