@@ -5,7 +5,6 @@ from collections import Counter
 from aiohttp import web
 
 from crawlarr.history.kinds import Tone
-from crawlarr.model.enums import RunState
 from crawlarr.service.web import queries
 from crawlarr.service.web.context import HOST, LIBRARY, in_thread
 from crawlarr.service.web.models import Listing
@@ -35,28 +34,25 @@ def _draw(request: web.Request, query: _Query) -> web.Response:
     every_site = queries.SitesQuery().model_copy(update={"limit": count})
     cards = list(map(card_of, request.app[LIBRARY].sites(every_site).items))
     found = [card for card in cards if _matches(card, query)]
-    tally = Counter[tuple[str, str]]((card.look.tone, card.look.word) for card in cards)
-    if running := sum(bool(card.progress) for card in cards):
-        tally["busy", RunState.RUNNING] = running
-    words = dict.fromkeys([*(word for _, word in tally), RunState.RUNNING])
+    tally = Counter(card.label for card in cards)
     return draw(
         request,
         "sites",
         heading=_heading(cards),
         tally=[(tone, f"{sites:,} {word}") for (tone, word), sites in tally.items()],
-        shows=[(word, word.capitalize()) for word in words],
+        shows=[(word, word.capitalize()) for _, word in tally],
         has_search=count >= _SEARCH_FROM or query.q or query.show,
         cards=Listing(total=len(found), items=found[query.offset :][:_CARDS]),
         offset=query.offset,
         size=_CARDS,
         config_ok=request.app[HOST].config_ok,
-        watch="running" if running else "idle",
+        watch="running" if any(card.progress for card in cards) else "idle",
     )
 
 
 def _matches(card: Card, query: _Query) -> bool:
     text = f"{card.site.site} {card.site.base_url}".casefold()
-    is_shown = query.show in ("", card.look.word, card.progress and RunState.RUNNING)
+    is_shown = query.show in ("", card.label[1])
     return is_shown and all(word in text for word in query.q.casefold().split())
 
 

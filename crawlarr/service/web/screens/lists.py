@@ -45,8 +45,8 @@ def _draw_list(
     return on.draw(f"{name}_list", name, query.run, as_csv=as_csv, **paging, **values)
 
 
-def _run_choices(runs: Iterable[RunItem]) -> list[tuple[int, str]]:
-    return [(run.run, f"Run {run.run}, {run.started_at[:10]}") for run in runs if run.has_results]
+def _run_choices(word: str, runs: Iterable[RunItem]) -> list[tuple[int, str]]:
+    return [(r.run, f"{word} run {r.run}, {r.started_at[:10]}") for r in runs if r.has_results]
 
 
 @screen("/changes", ChangesQuery)
@@ -71,7 +71,8 @@ def changes(on: SiteScreen[ChangesQuery]) -> web.Response:
         ],
         muted=overview.muted,
         kind_choices=[(kind.id, kind.id) for kind in kinds.worst_first()],
-        run_choices=_run_choices(on.runs.items),
+        earlier_choices=_run_choices("From", on.runs.items),
+        later_choices=_run_choices("To", on.runs.items),
     )
 
 
@@ -137,7 +138,9 @@ def page(on: SiteScreen[PageQuery]) -> web.Response:
         asked=query,
         size=query.limit,
         moments=_folded(detail.history, detail.run),
-        run_choices=_run_choices(run for run in on.runs.published if run.run != detail.run),
+        run_choices=_run_choices(
+            "Compare with", (r for r in on.runs.published if r.run < detail.run)
+        ),
     )
 
 

@@ -45,6 +45,11 @@ class Card(NamedTuple):
     progress: Progress | None  # while it is running
     last_run_at: str | None
 
+    @property
+    def label(self) -> tuple[str, str]:
+        """Its tone and one word."""
+        return ("busy", RunState.RUNNING) if self.progress else (self.look.tone, self.look.word)
+
 
 def card_of(site: SiteItem) -> Card:
     is_running = site.state is RunState.RUNNING
