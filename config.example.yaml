@@ -201,6 +201,10 @@ assets: false
 ## Where outputDir is served, so that messages can link to the report. For example:
 # publicUrl: https://example.com/crawl/
 
+## The dashboard's address, with urlBase, so that a message can link to its run. For
+## example:
+# dashboardUrl: https://crawlarr.example.com/
+
 ## console, json, or auto: console on a terminal.
 # logFormat: auto
 

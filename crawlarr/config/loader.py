@@ -25,6 +25,7 @@ from crawlarr.web import urls
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.json")
 _PREFIX = "CRAWLARR_"
+_SHORTEST_KEY = 16
 _PROXY_VARIABLES = ("http_proxy", "https_proxy")
 _HASH_HINT = "YAML reads from the # on as a comment; quote the selector, or put a space after the #"
 _OUTPUT_DIR = re.compile(r"""(?im)\boutput[-_]?dir["']?[ \t]*:[ \t]*["']?([^"'#,\r\n]+)""")
@@ -134,6 +135,10 @@ class _Loader:
         self._warnings += receivers.shared_heartbeats(sites)
         if process:
             self._need_extras(shared | overrides, extras.missing_for_process(process))
+            if process.api_key and len(process.api_key) < _SHORTEST_KEY:
+                self._warnings.append(
+                    f"apiKey: under {_SHORTEST_KEY} characters, it can be guessed"
+                )
         if self._faults or process is None:
             raise UsageError("\n".join(dict.fromkeys(self._faults)))
         return Config(process, tuple(sites), tuple(dict.fromkeys(self._warnings)))
@@ -371,6 +376,9 @@ def _settled(site: Site) -> Site:
     state = update.get("state_dir", site.state_dir)
     if state and _holds(state, update.get("output_dir", site.output_dir)):
         update["state_dir"] = state / ".crawlarr"  # private, while the output stays readable
+    if site.dashboard_url:
+        address = (urls.resolve(site.dashboard_url, "") or "").partition("?")[0]
+        update["dashboard_url"] = address.rstrip("/") + "/"
     if site.public_url:
         folder = (urls.resolve(site.public_url, "") or "").rstrip("/") + "/"
         update["public_url"] = f"{folder}{site.name}/" if site.name else folder

@@ -42,6 +42,7 @@ from crawlarr.model.enums import Severity
 from crawlarr.web import urls
 from crawlarr.web.scope import Filters, MatchType
 
+DEFAULT_ADDRESS = "127.0.0.1:9464"
 _NOFOLLOW_MODES = ["follow", "skip"]
 _SEVERITIES = [*map(str, Severity), "off"]
 _RENDER_MODES = ["never", "auto", "always"]
@@ -392,6 +393,13 @@ class Site(Model):
             examples=["https://example.com/crawl/"],
         )
     )
+    dashboard_url: Annotated[
+        str | None, Read(values.optional(values.web_url)), schema_or_text()
+    ] = Field(
+        None,
+        description="The dashboard's address, with urlBase, so that a message can link to its run.",
+        examples=["https://crawlarr.example.com/"],
+    )
 
     name: Annotated[str | None, Read(values.optional(values.site_name)), schema_or_text()] = Field(
         None, description="Names an entry of `sites`, and its output folder."
@@ -522,3 +530,8 @@ class Process(Model):
         "Needs the `fleet` extra.",
         examples=["redis://redis.example.com:6379/0"],
     )
+
+    @property
+    def address(self) -> str | None:
+        """Where the daemon listens. A key alone brings the dashboard up."""
+        return self.listen or (DEFAULT_ADDRESS if self.api_key else None)

@@ -346,8 +346,8 @@ def listen_address(value: Any) -> str:
 
 def api_key(value: Any) -> str:
     """Its error never repeats the value."""
-    if not re.fullmatch(r"[ -~]+", text(value)):
-        raise ValueError("give ASCII letters, digits and signs, as `openssl rand -hex 24` does")
+    if not re.fullmatch(r"[ -~]+", text(value)) or text(value).lower() in FLAGS:
+        raise ValueError("give none, or a secret in ASCII such as `openssl rand -hex 24` makes")
     return text(value)
 
 

@@ -231,4 +231,4 @@ class Resident:
 
 
 def _place(process: Process) -> tuple[str, str] | None:
-    return (process.listen, process.url_base or "") if process.listen else None
+    return (process.address, process.url_base or "") if process.address else None

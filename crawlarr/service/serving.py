@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from crawlarr.config.loader import Config, Sources
-from crawlarr.config.models import Site
+from crawlarr.config.models import DEFAULT_ADDRESS, Site
 from crawlarr.errors import UsageError
 from crawlarr.reports.status import Status
 from crawlarr.service.finding import find_sites
@@ -11,17 +11,15 @@ from crawlarr.service.resident import Resident
 from crawlarr.service.standing import planned_run
 from crawlarr.service.web.guard import is_loopback
 
-_DEFAULT_ADDRESS = "127.0.0.1:9464"
-
 
 def served_config(sources: Sources) -> Config:
     """As for the reading commands, results without a config will do."""
     config, sites = find_sites(sources, None)
-    address = config.process.listen or _DEFAULT_ADDRESS
+    address = config.process.listen or DEFAULT_ADDRESS
     if not (config.process.api_key or is_loopback(address.rpartition(":")[0].strip("[]"))):
         raise UsageError(
             f"listen: without an `apiKey`, only loopback is served, and {address} is not. "
-            f"Set a key, or use --listen {_DEFAULT_ADDRESS}"
+            f"Set a key, or use --listen {DEFAULT_ADDRESS}"
         )
     process = config.process.model_copy(update={"listen": address})
     return replace(config, process=process, sites=sites)

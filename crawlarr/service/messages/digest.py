@@ -1,6 +1,7 @@
 """Put a letter into words, the worst news first."""
 
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from crawlarr import clock
 from crawlarr.audit import RULES
@@ -47,6 +48,14 @@ def report_url(site: Site, letter: Letter) -> str | None:
 def held_report_url(site: Site, letter: Letter) -> str | None:
     is_held = letter.state == RunState.HELD
     return f"{site.public_url}{HELD}/{_REPORT}" if site.public_url and is_held else None
+
+
+def run_url(site: Site, letter: Letter) -> str | None:
+    """Its run's own page in the dashboard. A run that failed has only its site's."""
+    if not site.dashboard_url or letter.state == BAD_CONFIG:
+        return None
+    page = f"{site.dashboard_url}sites/{quote(site.label, safe='')}"
+    return f"{page}/runs/{letter.summary.run}" if letter.summary else page
 
 
 def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
@@ -122,6 +131,8 @@ def _sections(summary: Summary) -> Iterator[Section]:
 
 
 def _footer(site: Site, letter: Letter) -> Iterator[str]:
+    if page := run_url(site, letter):
+        yield f"Details: {page}"
     if report := report_url(site, letter):
         yield f"Report: {report}"
         if letter.state == RunState.HELD:

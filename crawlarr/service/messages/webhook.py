@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from crawlarr.config.models import Site
-from crawlarr.service.messages.digest import compose, held_report_url, report_url
+from crawlarr.service.messages.digest import compose, held_report_url, report_url, run_url
 from crawlarr.service.messages.http import request
 from crawlarr.service.messages.letter import Letter
 from crawlarr.text import iso
@@ -33,6 +33,7 @@ def send(site: Site, url: str, letter: Letter) -> str | None:
         "newErrors": summary.as_json()["newErrors"] if summary else {},
         "reportUrl": report_url(site, letter),
         "heldReportUrl": held_report_url(site, letter),
+        "runUrl": run_url(site, letter),
         "at": iso(letter.written_at),
     }
     return request(site, url, payload)

@@ -52,7 +52,7 @@ def site_of(request: web.Request) -> Site:
 
 def session_cookie(request: web.Request) -> str:
     """Its name. Browsers share a host's cookies among its ports, so it has the port."""
-    return f"crawlarr_session_{(request.app[HOST].process.listen or '').rpartition(':')[2]}"
+    return f"crawlarr_session_{(request.app[HOST].process.address or '').rpartition(':')[2]}"
 
 
 def has_session(request: web.Request) -> bool:
