@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from crawlarr.audit import RULES
 from crawlarr.history.muting import Muting
 from crawlarr.model.enums import FindingState, Severity
 from crawlarr.model.records import RunId, UrlId
@@ -108,8 +109,11 @@ class Findings:
 
     def about(self, url_id: UrlId) -> Iterator[FindingRow]:
         """Those of one URL, with any fragment."""
-        sql = f"SELECT {_ROW.names} FROM run_findings WHERE url_id = ? ORDER BY rank, rule, url"
-        return map(_ROW.read, self._db.execute(sql, (url_id,)))
+        sql = (  # with the rules named, the table's key finds them
+            f"SELECT {_ROW.names} FROM run_findings WHERE rule IN (SELECT value FROM json_each(?))"
+            " AND url_id = ? ORDER BY rank, rule, url"
+        )
+        return map(_ROW.read, self._db.execute(sql, (json.dumps(list(RULES)), url_id)))
 
     def tally(self) -> list[RuleTally]:
         if not self._tally:

@@ -6,7 +6,7 @@ from typing import Protocol
 from crawlarr.config.models import Process, Site
 from crawlarr.model.enums import RunState
 from crawlarr.model.progress import Progress
-from crawlarr.reports.status import Status
+from crawlarr.reports.status import Status, is_overdue
 from crawlarr.service.backend import Backend
 
 
@@ -20,6 +20,12 @@ class SiteView:
     status: Status | None
     runs: dict[RunState, int]
     progress: Progress | None
+
+    @property
+    def is_overdue(self) -> bool:
+        """One that was never published is not late."""
+        status = self.status
+        return bool(status and status.last_success_at) and is_overdue(self.site, status)
 
 
 class Host(Protocol):

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 import threading
 
@@ -239,3 +240,53 @@ def test_sites_without_a_history_or_with_a_damaged_one(project, site):
         assert board.api(f"/sites/new/{name}") == {"total": 0, "items": []}
         assert "is damaged" in board.api(f"/sites/hurt/{name}", 503)["error"]
     assert not (project.output / "new").exists()
+
+
+def test_a_message_links_to_its_own_run(project, serve):
+    receiver = serve({"/hook": page()})
+    notify = {"webhook": receiver.origin + "/hook"}
+    project.run(WHOLE, notify=notify, dashboardUrl="https://me:secret@a.test/crawlarr")
+    project.run(SHRUNK, exit=1, publicUrl="https://a.test/files")
+    project.run({"/": status(500)}, exit=1, retries=0)
+    held, failed = (json.loads(request.body) for request in receiver.seen[-2:])
+    assert held["runUrl"] == "https://a.test/crawlarr/sites/127.0.0.1/runs/2"
+    assert held["runUrl"] in held["text"]
+    assert held["reportUrl"] == "https://a.test/files/report.html"
+    assert failed["runUrl"] == "https://a.test/crawlarr/sites/127.0.0.1"
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")
+def test_a_fleet_runs_when_asked_and_its_history_is_read_in_place(project, site, broker):
+    site.routes |= WHOLE
+    board = Dashboard(project, "daemon", schedule="@yearly")
+    eventually(lambda: board.site()["progress"])
+    project.start("worker")
+    eventually(lambda: board.site()["state"] == "published")
+    assert board.site("/pages")["total"] == 11
+    site.routes |= SHRUNK
+    assert [board.site("/run", 202, "POST")["started"] for _ in "ab"] == [True, False]
+    eventually(lambda: board.site()["state"] == "held")
+    assert board.site("/accept", 200, "POST")["run"] == 2
+    assert board.site("/changes?change=gone")["total"] == 9
+    assert not list(project.output.glob(".crawlarr/crawlarr.db-*"))
+
+
+def test_a_large_site_is_indexed_apart_and_only_once(project, tmp_path):
+    project.run(WHOLE)
+    project.run({"/1": page(title="Other")})
+    project.sql("CREATE TABLE ballast AS SELECT zeroblob(5000000)")
+    (temporary := tmp_path / "temporary").mkdir()
+    board = Dashboard(project, env={"TMPDIR": str(temporary)})
+
+    def indexes():
+        return {path: path.stat().st_ino for path in temporary.glob("*/*.db")}
+
+    made = eventually(lambda: len(now := indexes()) == 3 and now, 90)  # though nobody asked
+    assert board.site("/changes?change=retitled")["total"] == 1
+    assert board.site("/page?url=/1")["linksIn"]["total"] == 1
+    assert indexes() == made
+    shutil.rmtree(next(iter(made)).parent)  # as a cleaner of old files would
+    assert board.site("/pages")["total"] == 11
+    board.process.terminate()
+    assert board.process.wait(30) == 0
+    assert not indexes()

@@ -33,12 +33,12 @@ class Answer:
 class Dashboard:
     """Starts the command. Requests carry the key, unless they bring headers of their own."""
 
-    def __init__(self, project, command="serve", key=KEY, **settings):
+    def __init__(self, project, command="serve", key=KEY, env=None, **settings):
         self.port, self.key = free_port(), key
         self.base = settings.get("urlBase", "")
         self.origin = f"http://127.0.0.1:{self.port}"
         project.configure(listen=self.port, apiKey=key or "none", **settings)
-        self.process = project.start(command)
+        self.process = project.start(command, env=env)
         eventually(lambda: self.process.poll() is not None or self.is_up())
         assert self.process.poll() is None, project.log
 

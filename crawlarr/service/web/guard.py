@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import structlog
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from crawlarr.errors import CrawlarrError
@@ -41,6 +42,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         is_front = request.path.rstrip("/") in ("", request.app[URL_BASE])
         return screens.no_key_page(200 if is_front else 404)
     try:
+        if needed is Access.KEY and not request.path.startswith(f"{request.app[URL_BASE]}/"):
+            return web.Response(status=404, text="That is outside `urlBase`.\n")
         if needed is not Access.PROBE:
             await _admit(request, needed, key)
         return await handler(request)
@@ -52,6 +55,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             {name: error.headers[name] for name in error.headers.keys() & {"Allow"}}
         )
         return answer
+    except (web.RequestPayloadError, HttpProcessingError):
+        return _refuse(request, Refusal(400, "The request's body is not valid HTTP."))
     except CrawlarrError as error:
         return _refuse(request, Refusal(503, str(error)))
     except (web.HTTPException, ConnectionError):

@@ -56,7 +56,7 @@ class IndexCache:
             if not (self._folder and self._folder.is_dir()):  # old ones get cleaned away
                 self._folder = self._held.enter_context(local_folder())
                 self._sizes.clear()
-            path = self._folder / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+            path = self._folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()}.db"
             if size := self._sizes.pop(path, 0):
                 with suppress(sqlite3.OperationalError):
                     index, self._sizes[path] = Index(path), size

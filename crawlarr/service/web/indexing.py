@@ -8,6 +8,7 @@ import threading
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -162,7 +163,8 @@ def _end_with_input() -> None:
 def main() -> None:
     """It ends when its input does, so it outlives nothing. Its output is why it failed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(5)  # crawls come first
+    with suppress(OSError):  # systemd's sandbox forbids it
+        os.nice(5)  # crawls come first
     order, path = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_input, daemon=True).start()
     try:

@@ -21,7 +21,7 @@ from crawlarr.query.archive import Archive
 from crawlarr.query.explain import full_url
 from crawlarr.reports.folder import FIELDS
 from crawlarr.reports.outputs import ALWAYS_WRITTEN
-from crawlarr.reports.status import is_overdue, read_status
+from crawlarr.reports.status import read_status
 from crawlarr.service.host import Host, SiteView
 from crawlarr.service.messages import Spool
 from crawlarr.service.web import rows
@@ -105,8 +105,7 @@ class Library:
             known
             | self._glance(view)._asdict()
             | {
-                "overdue": bool(view.status and view.status.last_success_at)
-                and is_overdue(site, view.status),
+                "overdue": view.is_overdue,
                 "next_run_at": iso(view.due) if view.due and not view.running else None,
                 "feed_url": self._with_token(site, "feed.atom"),
                 "badge_url": self._with_token(site, "badge.svg"),

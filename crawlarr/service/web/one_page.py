@@ -1,7 +1,7 @@
 """All that is known of one URL."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from crawlarr.config.models import Site
 from crawlarr.extract.page import link_relations, link_texts
@@ -30,6 +30,8 @@ from crawlarr.store.rows import unpack
 from crawlarr.store.runs import Runs
 from crawlarr.store.state import WITH_LINKS, url_of
 
+_BATCH = 50
+
 
 class OnePage:
     """A URL in a snapshot. Rows come as one JSON value, since each would wait for the GIL."""
@@ -56,17 +58,21 @@ class OnePage:
 
     def _links_in(self, sources: Sequence[int], version: Version | None) -> Listing[Link]:
         shown = sources[self._query.in_offset :][: self._query.limit]
-        rows = self._db.value(
-            f"SELECT json_group_array(json_array({url_of('s.url')}, hex(links), hex(link_texts)))"
-            f" FROM json_each(?) ids CROSS JOIN state s ON s.url = ids.value {WITH_LINKS}",
-            (json.dumps(list(shown)),),
-        )
         links, status = [], version.status if version else None
-        for source, ids, texts in sorted(json.loads(rows)):
+        for source, ids, texts in self._with_links(shown):
             at, packed = unpack(bytes.fromhex(ids)).index(self._url_id), bytes.fromhex(texts)
             text, rel = link_texts(packed)[at], link_relations(packed).get(at, "")
             links.append(_link(source, self._url, text, rel, status))
         return Listing[Link](total=len(sources), items=links)
+
+    def _with_links(self, pages: Sequence[int]) -> Iterator[list[str]]:
+        sql = (
+            f"SELECT json_group_array(json_array({url_of('s.url')}, hex(links), hex(link_texts)))"
+            f" FROM json_each(?) ids CROSS JOIN state s ON s.url = ids.value {WITH_LINKS}"
+        )
+        for start in range(0, len(pages), _BATCH):
+            batch = json.dumps(list(pages[start : start + _BATCH]))
+            yield from sorted(json.loads(self._db.value(sql, (batch,))))
 
     def _links_out(self) -> Listing[Link]:
         sql = f"SELECT links, link_texts FROM state s {WITH_LINKS} WHERE s.url = ?"

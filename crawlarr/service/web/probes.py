@@ -87,13 +87,19 @@ class _Metrics(Collector):
         due = GaugeMetricFamily(
             "crawlarr_next_run_timestamp_seconds", "When it is due", labels=["site"]
         )
+        overdue = GaugeMetricFamily(
+            "crawlarr_overdue",
+            "Whether a published run is later than its schedule",
+            labels=["site"],
+        )
         for view in views:
+            overdue.add_metric([view.site.label], view.is_overdue)
             running.add_metric([view.site.label], view.running)
             if view.due is not None:
                 due.add_metric([view.site.label], view.due)
             for state in (RunState.PUBLISHED, RunState.HELD, RunState.FAILED):
                 runs.add_metric([view.site.label, state], view.runs.get(state, 0))
-        yield from (runs, running, due)
+        yield from (runs, running, due, overdue)
         for name, (meaning, read) in _OF_STATUS.items():
             gauge = GaugeMetricFamily(f"crawlarr_{name}", meaning, labels=["site"])
             for view in views:

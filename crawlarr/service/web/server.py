@@ -17,6 +17,7 @@ from crawlarr.service.web.guard import add_headers, guard
 from crawlarr.service.web.guessing import Guesses
 from crawlarr.service.web.library import Library
 
+MOST_CONNECTIONS = 128
 _THREADS = 6
 _LARGEST_BODY = 16 * 1024
 _IDLE_SECONDS = 75
@@ -69,6 +70,7 @@ class Server:
         self._runner = web.AppRunner(
             make_app(host, self.library, base),
             access_log=None,  # probes would drown the log, and tokens be in it
+            auto_decompress=False,
             shutdown_timeout=0.2,
             keepalive_timeout=_IDLE_SECONDS,
         )
@@ -76,14 +78,28 @@ class Server:
         self._loop.set_default_executor(ThreadPoolExecutor(_THREADS))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(listener), self._loop).result()
+        self._listening = asyncio.run_coroutine_threadsafe(
+            self._start(listener), self._loop
+        ).result()
 
-    async def _start(self, listener: socket.socket) -> None:
+    async def _start(self, listener: socket.socket) -> asyncio.Server:
         await self._runner.setup()
-        await web.SockSite(self._runner, listener).start()
+        return await self._loop.create_server(self._connect, sock=listener)
+
+    def _connect(self) -> asyncio.Protocol:
+        """The oldest connections make room, since crawls need the process's files too."""
+        assert self._runner.server
+        for connection in self._runner.server.connections[: -MOST_CONNECTIONS + 1]:
+            if connection.transport:
+                connection.transport.abort()
+        return self._runner.server()
+
+    async def _stop(self) -> None:
+        self._listening.close()
+        await self._runner.cleanup()
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
