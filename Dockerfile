@@ -20,6 +20,7 @@ RUN mkdir /config && mkdir -m 1777 /data
 # SQLite sorts large sites in temporary files, and the root may be read-only.
 ENV PATH=/opt/crawlarr/bin:$PATH CRAWLARR_OUTPUT_DIR=/data SQLITE_TMPDIR=/data
 WORKDIR /config
+EXPOSE 9464
 # The first success ends the start period early.
 HEALTHCHECK --interval=1m --timeout=30s --start-period=24h CMD ["crawlarr", "status", "--check"]
 ENTRYPOINT ["crawlarr"]

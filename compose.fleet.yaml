@@ -15,7 +15,7 @@ x-crawlarr: &crawlarr
   env_file:
     - path: .env
       required: false
-  environment:
+  environment: &environment
     TZ: "${TZ:-UTC}"
     CRAWLARR_BROKER: redis://redis:6379/0
     TMPDIR: /tmp
@@ -32,7 +32,13 @@ services:
     restart: unless-stopped
     # It holds nothing that has to outlive it.
     command: [redis-server, --save, ""]
-  daemon: *crawlarr
+  daemon:
+    <<: *crawlarr
+    environment:
+      <<: *environment
+      CRAWLARR_LISTEN: 0.0.0.0:9464
+    ports:
+      - "${DASHBOARD:-127.0.0.1:9464}:9464"
   worker:
     <<: *crawlarr
     command: [worker, --sites-at-once, "8"]
