@@ -5,10 +5,12 @@ import os
 import shutil
 import socket
 import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 import yaml
 from containers import BASE, IMAGE, PODMAN, podman
+from dashboard import KEY, free_port
 from loopback import page
 from project import ROOT, environment, eventually
 
@@ -56,8 +58,14 @@ class Compose:
     def up(self, file, services, **config):
         folder = self.project.folder
         shutil.copy(ROOT / file, folder)
+        # On the host's network no port is published, so the daemon stays on loopback.
+        self.port, daemon = free_port(), "daemon" if "daemon" in services else "crawlarr"
+        listen = services[daemon].get("environment", {}) | {"CRAWLARR_LISTEN": str(self.port)}
+        services = services | {daemon: services[daemon] | {"environment": listen}}
         (folder / "nested.yaml").write_text(yaml.safe_dump({"services": services}))
-        (folder / ".env").write_text(f"PUID={USER}\nPGID={USER}\nWORKERS=1\nTOKEN='open$esame'\n")
+        (folder / ".env").write_text(
+            f"PUID={USER}\nPGID={USER}\nWORKERS=1\nTOKEN='open$esame'\nCRAWLARR_API_KEY={KEY}\n"
+        )
         (folder / "config").mkdir()
         config = self.project.config | {"headers": {"X-Token": "${TOKEN}"}} | config
         (folder / "config/config.yaml").write_text(yaml.safe_dump(config))
@@ -74,6 +82,9 @@ class Compose:
         name = self("ps", "-q", service).strip()
         assert "crawlarr" not in podman("exec", name, "cat", "/proc/1/comm")
         podman("exec", name, "crawlarr", "status", "--check")
+        address = f"http://127.0.0.1:{self.port}/api/v1/sites/{folder or '127.0.0.1/'}pages"
+        with urlopen(Request(address, headers={"X-Api-Key": KEY})) as answer:
+            assert json.load(answer)["total"] == 1
         self("stop")
         assert json.loads(podman("inspect", name))[0]["State"]["ExitCode"] == 0
 

@@ -9,12 +9,16 @@ from project import ROOT
 
 pytestmark = pytest.mark.deploy
 
-INSTALL, TIMER, DAEMON, STATUS = re.findall(
+INSTALL, TIMER, DAEMON, DASHBOARD, STATUS = re.findall(
     r"```sh\n(.*?)```", (ROOT / "docs/guides/run-under-systemd.md").read_text(), re.S
 )
 SCRIPT = f"""
 set -eux
 export PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels SITE=http://127.0.0.1:8000/
+ASK="import json, urllib.request as r
+key = open('/etc/crawlarr/secrets.env').read().split('API_KEY=')[1].strip()
+pages = r.Request('http://127.0.0.1:9464/api/v1/sites/127.0.0.1/pages', None, {{'X-Api-Key': key}})
+print('served:', json.load(r.urlopen(pages))['items'][0]['url'])"
 cd /source
 python3 -m http.server -b 127.0.0.1 -d examples/site 8000 2>/dev/null &
 {INSTALL}
@@ -31,8 +35,12 @@ systemctl reload crawlarr-daemon
 sleep 2
 systemctl show crawlarr-daemon -p ActiveState -p StatusText -p WatchdogTimestamp
 {STATUS}
+{DASHBOARD}
+python3 -c "$ASK"
 systemctl stop crawlarr-daemon
 echo "stopped: $(systemctl show crawlarr-daemon -p Result)"
+systemctl enable --now crawlarr-serve.service
+python3 -c "$ASK"
 /opt/crawlarr/bin/pip install -q -c constraints.txt '.[render]'
 echo 'render: always' >> /etc/crawlarr/config.yaml
 echo '<script>document.title = "Rendered"</script>' >> examples/site/shop/sencha.html
@@ -49,7 +57,9 @@ ExecStopPost=systemctl poweroff
 """
 
 
-@pytest.mark.parametrize("unit", ["crawlarr.service", "crawlarr-daemon.service"])
+@pytest.mark.parametrize(
+    "unit", ["crawlarr.service", "crawlarr-daemon.service", "crawlarr-serve.service"]
+)
 def test_the_units_are_hardened(unit):
     command = ["systemd-analyze", "security", "--offline=true", ROOT / "systemd" / unit]
     exposure = re.search(
@@ -91,4 +101,5 @@ def test_the_timer_writes_both_files_and_the_daemon_gets_ready(debian, wheels, t
         "\nstopped: Result=success",
     ):
         assert expected in result, result
+    assert result.count("\nserved: http://127.0.0.1:8000/\n") == 2, result
     assert re.search(r"\nWatchdogTimestamp=\w", result)
