@@ -27,7 +27,7 @@ async function load(url, isSearch) {
   clearTimeout(timer);
   asking?.abort();
   const {signal} = asking = new AbortController();
-  const notice = document.getElementById("offline");
+  const notice = document.getElementById("offline"), began = performance.now();
   try {
     const answer = await fetch(url, {signal});
     const screen = new DOMParser().parseFromString(await answer.text(), "text/html");
@@ -47,12 +47,13 @@ async function load(url, isSearch) {
     if (signal.aborted) return;
     notice.hidden = false;
   }
-  watch();
+  watch(performance.now() - began);
 }
 
-function watch() {
+// A screen that is slow to make is asked for less often, so that watching does not slow a crawl.
+function watch(took = 0) {
   const wait = {running: WHILE_RUNNING, idle: WHILE_IDLE}[document.body.dataset.watch];
-  if (wait && !document.hidden) timer = setTimeout(load, wait, location.href);
+  if (wait && !document.hidden) timer = setTimeout(load, Math.min(Math.max(wait, 10 * took), WHILE_IDLE), location.href);
 }
 
 function search(form) {
