@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import suppress
 
 import pytest
@@ -56,6 +57,16 @@ def project(tmp_path, site):
     made.close()
     if made.started:
         assert "Traceback" not in made.log
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

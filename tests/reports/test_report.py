@@ -1,13 +1,12 @@
 """report.html in a real browser."""
 
 import html
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from loopback import Reply, page, redirect, status, urlset
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from project import run_in_process
 
 from crawlarr.audit import RULES
@@ -22,14 +21,6 @@ def journal(name, minutes, hours):
         f"/docs/1{n}": page(title=f"{n}: {name} Journal", text=f"{text}<footer>{hours}</footer>")
         for n, text in enumerate(texts)
     }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -1,0 +1,266 @@
+"""The dashboard in a real browser."""
+
+import csv
+import html
+import re
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+import yaml
+from dashboard import KEY, Dashboard, free_port
+from loopback import Reply, page, status
+from playwright.sync_api import expect
+from project import ROOT, eventually
+
+NASTY = '"></title></script><img src=x onerror=alert(1)>'
+TEAS = [f"/tea/{n:02}" for n in range(60)]
+SITE = "/sites/127.0.0.1"
+NGINX = """
+daemon off; master_process off; pid pid; events {{}}
+http {{
+    access_log off; client_body_temp_path .; proxy_temp_path .;
+    fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server {{ listen 127.0.0.1:{port}; {location} }}
+}}
+"""
+expect.set_options(timeout=40_000)  # these wait for runs
+
+
+def shop(teas, minutes="three"):
+    return {
+        "/": page("/brewing", *teas, title="Home"),
+        "/brewing": page(title="Brewing", text=f"Brew it for {minutes} minutes."),
+        **{url: page(title=f"Tea {url[-2:]}", text=f"All about {url}.") for url in teas},
+    }
+
+
+@pytest.fixture
+def open_tab(browser):
+    """As small as a phone. No script may fail, and nothing may be missing or refused."""
+    trouble, tabs = [], []
+
+    def note(message):
+        if "/sign-in" not in message.location["url"]:  # a wrong key is a 401
+            trouble.append((message.text, message.location))
+
+    def make(**options):
+        tabs.append(tab := browser.new_page(viewport={"width": 360, "height": 700}, **options))
+        tab.on("pageerror", trouble.append)
+        tab.on("console", note)
+        return tab
+
+    yield make
+    for tab in tabs:
+        tab.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def nginx(tmp_path):
+    """Puts the guide's own lines before a port, and gives the origin."""
+    if not Path("/usr/sbin/nginx").exists():
+        pytest.skip("needs nginx")
+    guide, started = (ROOT / "docs/guides/open-the-dashboard.md").read_text(), []
+
+    def start(behind):
+        port, location = free_port(), re.search("```nginx(.*?)```", guide, re.S)[1]
+        conf = NGINX.format(port=port, location=location.replace("9464", str(behind)))
+        (tmp_path / "conf").write_text(conf)
+        command = ["/usr/sbin/nginx", "-p", tmp_path, "-e", "nginx.log", "-c", "conf"]
+        started.append(subprocess.Popen(command))
+        eventually(lambda: is_listening(port))
+        return f"http://127.0.0.1:{port}"
+
+    yield start
+    for process in started:
+        process.terminate()
+        process.wait()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def follow(tab, name):
+    tab.get_by_role("link", name=name, exact=True).first.click()
+
+
+def press(tab, name):
+    tab.get_by_role("button", name=name, exact=True).click()
+
+
+def fits(tab):
+    return tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def words(answer):
+    assert answer.status == 200, answer.text
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", answer.text)).split())
+
+
+@pytest.mark.parametrize("is_proxied", [False, True], ids=["the daemon", "serve behind nginx"])
+def test_from_signing_in_to_accepting_a_held_run(project, open_tab, request, is_proxied):
+    project.run(shop(TEAS[:12]))
+    if is_proxied:
+        port = Dashboard(project, urlBase="/crawlarr").port
+        home = request.getfixturevalue("nginx")(port) + "/crawlarr"
+    else:
+        home = Dashboard(project, "daemon", schedule="24h").origin
+    tab, may_answer = open_tab(), threading.Event()
+    heading = tab.locator("h1")
+
+    tab.goto(f"{home}{SITE}/runs/1")
+    for key in ("a guess", KEY):
+        expect(tab.get_by_label("API key")).to_be_focused()
+        tab.keyboard.type(key + "\n")
+        if key != KEY:
+            expect(tab.get_by_role("alert")).to_have_text("That is not the key.")
+    expect(tab).to_have_url(f"{home}{SITE}/runs/1")
+    follow(tab, "All sites")
+    expect(tab.locator(".card")).to_contain_text("14 pages")
+    follow(tab, "127.0.0.1")
+    expect(tab.locator("pre").first).to_contain_text(f"{home}{SITE}/feed.atom?token=")
+
+    edited = shop([], "nine")["/brewing"]
+    project.site.routes["/brewing"] = lambda _: may_answer.wait(40) and edited
+    press(tab, "Run now")
+    expect(tab.locator("#verdict")).to_contain_text(re.compile(r"Crawling: [1-9]\d* done"))
+    expect(tab.get_by_role("button", name="Run now")).to_be_disabled()
+    may_answer.set()
+    expect(tab.locator("#news")).to_contain_text("in run 2, since run 1")
+    expect(tab.get_by_role("button", name="Run now")).to_be_enabled()
+    assert fits(tab)
+
+    follow(tab, "Whole diff")
+    expect(tab.locator("#history .diff")).to_have_text("Brew it for threenine minutes.")
+    expect(tab.locator("#history ins")).to_have_text("nine")
+    expect(tab.locator("#in li")).to_have_text(["/"])
+    assert fits(tab)
+
+    follow(tab, "127.0.0.1")
+    project.site.routes = shop(TEAS[:2], "nine")
+    press(tab, "Run now")
+    expect(heading).to_have_text("A run is held back")
+    follow(tab, "See what run 3 lost")
+    expect(tab.locator("#change-gone li")).to_contain_text(TEAS[2:12])
+    assert len(project.pages) == 14
+    press(tab, "Accept run 3")
+    expect(tab.locator("#news")).to_contain_text("in run 3, since run 2")
+    expect(tab).to_have_url(home + SITE)
+    assert len(project.pages) == 4
+    with tab.expect_download() as download:
+        follow(tab, "sitemap.csv")
+    assert download.value.path().read_bytes() == (project.output / "sitemap.csv").read_bytes()
+
+    follow(tab, "Pages")
+    tab.wait_for_url("**/pages")
+    tab.keyboard.type("/tea 01")
+    expect(tab.locator("td:first-child")).to_have_text(["/tea/01"])
+    expect(tab).to_have_url(f"{home}{SITE}/pages?q=tea+01")
+    follow(tab, "/tea/01")
+    expect(heading).to_have_text("Tea 01")
+    expect(tab.locator("#why")).to_contain_text("In sitemap.csv")
+
+    press(tab, "Sign out")
+    expect(heading).to_have_text("Sign in")
+
+
+def test_read_only_and_without_script_with_a_sites_text_as_text(project, open_tab):
+    def nasty(text):
+        text = html.escape(text)
+        links = f"<a href='/dead?{text}'>{text}</a><a href='javascript:alert(1)'>x</a>"
+        return {"/tea/00": Reply(f"<title>{text}</title><p>Tea {text}<p>{links}")}
+
+    project.run(shop(TEAS) | nasty("plain"))
+    project.run(nasty(NASTY))
+    home, tab = Dashboard(project, key=None).origin + SITE, open_tab(java_script_enabled=False)
+    for screen in ("", "/runs/2", "/changes", "/changes?q=tea", "/page?url=/tea/00", "/pages"):
+        tab.goto(home + screen)
+        expect(tab.locator("main")).to_contain_text("<img src=x onerror=alert(1)>")
+        expect(tab.locator("[onerror], [href^=javascript], form[method=post]")).to_have_count(0)
+        assert fits(tab)
+
+    follow(tab, "Next")
+    expect(tab.locator(".pager")).to_contain_text("51 to 63 of 63 URLs")
+    tab.get_by_role("searchbox").fill("/tea/")
+    tab.get_by_label("Status").select_option("2xx")
+    press(tab, "Search")
+    follow(tab, "URL ↑")
+    expect(tab.locator("td:first-child")).to_have_text(TEAS[::-1][:50])
+    with tab.expect_download() as download:
+        follow(tab, "This view as CSV")
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [project.short(row["URL"]) for row in rows] == TEAS[::-1]
+
+
+def test_a_copied_mute_entry_mutes_that_finding_and_no_other(project, open_tab):
+    targets = ["/dead", "/dead/too", "/a*b", "/axb", "/ok#lost", "/ok#lost-too"]
+    project.run({"/": page(*targets), "/ok": page(text="Fine.")})
+    dashboard, entries = Dashboard(project, key=None), []
+    tab = open_tab(permissions=["clipboard-read", "clipboard-write"])
+    tab.goto(f"{dashboard.origin}{SITE}/findings?rule=broken-link,broken-fragment")
+    for url in targets[::2]:
+        finding = tab.locator(".list > li", has=tab.get_by_role("link", name=url, exact=True))
+        finding.locator("summary").click()
+        finding.get_by_role("button").click()
+        expect(finding.get_by_role("button")).to_have_text("Copied")
+        entries += yaml.safe_load(tab.evaluate("navigator.clipboard.readText()"))["mute"]
+    project.run(mute=entries)
+    muted = [row["URL"] for row in project.rows("findings.csv") if row["State"] == "muted"]
+    assert sorted(muted) == sorted(targets[::2])
+
+
+def test_the_daemon_without_a_key_says_how_to_set_one(project, open_tab):
+    tab = open_tab()
+    tab.goto(Dashboard(project, "daemon", key=None).origin)
+    expect(tab.locator("main")).to_contain_text("apiKey: YOUR-KEY")
+    expect(tab.locator("section")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_each_runs_page_stays_true(project):
+    dashboard = Dashboard(project)
+
+    def screen(path):
+        return words(dashboard.ask(SITE + path))
+
+    for path in ("", "/changes", "/findings", "/pages"):
+        assert "No run has been published yet" in screen(path)
+    project.run(shop(TEAS[:12]))
+    project.run(shop(TEAS[:12], "nine"))
+    project.run(dict.fromkeys(TEAS[:12]), exit=1)
+    assert "Accept run 3" in screen("/runs/3")
+    assert "held back and is not published" in screen("/pages?run=3")
+    project.run({"/": status(404)}, exit=1)
+    assert "The last run failed" in words(dashboard.ask("/"))
+    assert "Below is run 2" in screen("")
+    project.run(shop(TEAS[:12], "ten"))
+
+    assert "three nine minutes" in screen("/runs/2")
+    assert "12 pages gone" in screen("/runs/3")
+    assert "accept" not in screen("/runs/3").lower()
+    assert "HTTP 404" in screen("/runs/4")
+    assert "three ten minutes" in screen("/changes?against=1")
+    assert "three ten minutes" in screen("/page?url=/brewing&against=1")
+    assert "4 to 5 of 5 runs" in screen("?offset=3")
+    assert "6 to 10 of 13 links" in screen("/page?url=/&limit=5&outOffset=5")
+    assert dashboard.ask(f"{SITE}/accept?run=3", method="POST").status == 409
+    for path, code in (("/runs/6", 404), ("/pages?run=3", 404), ("/changes?against=x", 400)):
+        assert dashboard.ask(SITE + path).status == code
+
+
+def test_two_hundred_sites_are_paged_searched_and_filtered(project):
+    sites = [{"name": f"site-{n:03}", "baseUrl": project.site.origin} for n in range(200)]
+    project.run(None, "--site", "site-150", sites=sites, exit=1)
+    dashboard = Dashboard(project)
+
+    def cards(query):
+        return re.findall(r"site-\d+", words(dashboard.ask(f"/?{query}")))
+
+    assert cards("")[:2] == ["site-150", "site-000"]
+    assert len({name for n in range(4) for name in cards(f"offset={60 * n}")}) == 200
+    assert cards("q=SITE-19") == [f"site-19{n}" for n in range(10)]
+    assert cards("show=failed") == ["site-150"]
