@@ -106,7 +106,7 @@ def test_held_runs_do_not_make_the_database_grow(project):
 
 @pytest.mark.parametrize(
     "harm",
-    [lambda data: data[:-100], lambda data: data[:-4096], lambda data: data[:-4096] + bytes(4096)],
+    [lambda data: data[:-100], lambda data: data[:-8192], lambda data: data[:-8192] + bytes(8192)],
     ids=["cut", "a page short", "zeroed"],
 )
 def test_a_database_that_lost_its_end_is_refused(project, harm):
