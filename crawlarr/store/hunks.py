@@ -7,15 +7,16 @@ from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import Columns
 
+# They are emptied and not dropped, which SQLite refuses while any query is under way.
 _TABLES = """
-DROP TABLE IF EXISTS temp.hunks;
-DROP TABLE IF EXISTS temp.around;
-DROP TABLE IF EXISTS temp.common;
-CREATE TEMP TABLE hunks (
+CREATE TEMP TABLE IF NOT EXISTS hunks (
     url_id INTEGER, number, signature INTEGER, in_context INTEGER, is_own, is_menu, passage TEXT
 );
-CREATE TEMP TABLE around (in_context INTEGER PRIMARY KEY, signature);
-CREATE TEMP TABLE common (signature INTEGER PRIMARY KEY, is_own)
+CREATE TEMP TABLE IF NOT EXISTS around (in_context INTEGER PRIMARY KEY, signature);
+CREATE TEMP TABLE IF NOT EXISTS common (signature INTEGER PRIMARY KEY, is_own);
+DELETE FROM hunks;
+DELETE FROM around;
+DELETE FROM common
 """
 
 
@@ -57,8 +58,10 @@ class Hunks:
             " (SELECT signature FROM around WHERE in_context = hunks.in_context)"
             " WHERE is_own AND in_context IN (SELECT in_context FROM around)"
         )
-        self._db.execute("CREATE INDEX temp.hunks_by_url ON hunks (url_id)")
-        self._db.execute("CREATE INDEX temp.hunks_by_signature ON hunks (signature, url_id)")
+        self._db.execute("CREATE INDEX IF NOT EXISTS temp.hunks_by_url ON hunks (url_id)")
+        self._db.execute(
+            "CREATE INDEX IF NOT EXISTS temp.hunks_by_signature ON hunks (signature, url_id)"
+        )
         self._db.execute(
             "INSERT INTO common SELECT signature, max(is_own) FROM hunks GROUP BY signature"
             " HAVING count(DISTINCT url_id) >= CASE WHEN min(is_menu) THEN ? ELSE ? END",
@@ -81,6 +84,9 @@ class Hunks:
 
     def own(self, url_id: UrlId) -> list[HunkRow]:
         return self._select(url_id, "is_own AND signature NOT IN (SELECT signature FROM common)")
+
+    def has_any(self, url_id: UrlId) -> bool:
+        return bool(self._select(url_id, "1"))
 
     def of_page(self, url_id: UrlId, signatures: set[int]) -> list[HunkRow]:
         return [row for row in self._select(url_id, "1") if row.signature in signatures]
