@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from crawlarr.cli import options
+from crawlarr.errors import UsageError
 from crawlarr.model.enums import RunState
 
 # With several sites, the exit code is the first of these that any site gave.
@@ -22,6 +23,12 @@ def run(
     site: options.SiteNames = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Do not resume, and load every page.")
+    ] = False,
+    quick: Annotated[
+        bool,
+        typer.Option(
+            "--quick", help="Ask only for what the sitemaps say has changed, and a sample."
+        ),
     ] = False,
     match_type: Annotated[
         str | None, typer.Option(metavar="TYPE", help="SAME_BASE, SAME_HOST or SAME_ORIGIN.")
@@ -76,10 +83,12 @@ def run(
         sources, is_list_alone=bool(start_urls and not (url or config or site or folder))
     )
     with options.logged(sources) as loaded:
+        if quick and fresh:
+            raise UsageError("--fresh loads every page, so it cannot go with --quick")
         sites, backend = loaded.pick(site), backend_for(loaded.process)
         backend.check_flags(sources)
         with Display() as display:
-            jobs = run_all(backend, sites, fresh, signals, display.show)
+            jobs = run_all(backend, sites, fresh, quick, signals, display.show)
         display.summarise(jobs, is_by_config=not (url or output_dir or sources.is_list_alone))
     outcomes = [job.outcome for job in jobs if job.outcome]
     if len(outcomes) < len(sites) or any(each.state is RunState.INTERRUPTED for each in outcomes):

@@ -10,6 +10,7 @@ from crawlarr.crawl.gates import GateFinder
 from crawlarr.crawl.known_pages import KnownPages
 from crawlarr.crawl.login_needed import noticing_login
 from crawlarr.crawl.probes import Probes
+from crawlarr.crawl.quick import QuickLook
 from crawlarr.crawl.second_look import SecondLook
 from crawlarr.crawl.sitemaps import SitemapFinder
 from crawlarr.crawl.start import Start
@@ -22,6 +23,7 @@ from crawlarr.model.observations import Observations
 from crawlarr.model.progress import Progress, Stage
 from crawlarr.model.records import UrlId
 from crawlarr.model.warnings import Warnings
+from crawlarr.store.robots import RobotsHistory
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
 from crawlarr.web.scope import Scope
@@ -40,6 +42,8 @@ class CrawlResult:
     unreadable_robots: dict[str, str]  # origin -> why
     robots_rules: dict[str, str | None]  # of the site's own origins
     observations: Observations
+    is_walked: bool  # False when a quick run saw no difference, and so went no further
+    sample: list[UrlId]  # of a quick run
 
 
 class Crawler:
@@ -53,41 +57,28 @@ class Crawler:
         self._session = session = Session(site, scope, store, paces, warnings, fresh)
         self._dispatcher = dispatcher = Dispatcher(site, store)
         self._start = Start(site, scope, store, session.origins)
-        self._sitemaps = SitemapFinder(site, session, store, warnings)
+        self._sitemaps = SitemapFinder(site, session, store, warnings, fresh)
         self._walk = Walk(site, scope, self._start, store, session, dispatcher, warnings)
         self._gate_finder = GateFinder(store, session)
         self._second_look = SecondLook(store, session, dispatcher)
         self._probes = Probes(store, scope, session, site.severities)
+        self._quick_look = QuickLook(store, dispatcher, session.downloader.get_if_allowed)
         self._stage = Stage.CRAWLING
 
-    async def crawl(self) -> CrawlResult:
+    async def crawl(self, quickly: bool) -> CrawlResult:
         async with self._session as session:
             self._start.ask_again()
             if session.login:
                 await self._dispatcher.in_time(session.login.begin)
-            landing = await self._walk_site()
-            if not self._site.only_start_urls:
-                await self._dispatcher.in_time(lambda: self._probes.ask(landing))
-            start, not_found = self._store.urls.id(landing), self._probes.not_found_wordings()
-            for _ in range(_SECOND_LOOKS):
-                self._stage = Stage.SECOND_LOOK
-                if not await self._second_look.at_own_pages(start, not_found):
-                    break
-                await self._walk_site()
-            self._stage = Stage.CHANGES
-            await ChangeCheck(self._store, session, self._dispatcher).run()
-            await follow_to_their_ends(self._store, session.downloader, self._dispatcher)
-            if self._site.only_start_urls:
-                self._start.check_list()
-            elif self._site.check_external:
-                await self._check_external_links()
+            is_walked = not quickly or await self._look_quickly()
+            if is_walked:
+                await self._crawl_site()
             if session.login:
                 await session.login.finish()
-            self._store.frontier.cut_off_unanswered()
         self._gate_finder.warn(self._warnings)
         session.client.warn_of_hosts(self._warnings)
-        seen = self._probes.observations()
-        if folder := self._site.built_folder:
+        seen = self._probes.observations() if is_walked else Observations()
+        if is_walked and (folder := self._site.built_folder):
             seen.unlinked_pages = list(unlinked_pages(self._site, folder, self._store))
             seen.file_of = folder.shown_file
         return CrawlResult(
@@ -96,13 +87,50 @@ class Crawler:
             bytes=session.client.bytes,
             out_of_time=self._dispatcher.out_of_time,
             unreadable_robots=session.origins.unreadable(),
-            robots_rules={
-                origin: rules
-                for origin, rules in session.origins.rules().items()
-                if self._scope.has_pages_at(urls.split(f"{origin}/"))
-            },
+            robots_rules=self._robots_rules(),
             observations=seen,
+            is_walked=is_walked,
+            sample=self._quick_look.sample,
         )
+
+    async def _look_quickly(self) -> bool:
+        """Whether anything differs. If so, all that is not in doubt is given its last answer."""
+        store = self._store
+        await self._way_in()
+        known = RobotsHistory(store.db).at(store.published_id)
+        differs = await self._quick_look.finds_a_difference() or any(
+            rules not in (None, known.get(origin)) for origin, rules in self._robots_rules().items()
+        )
+        if differs:
+            store.carrying.carry_over(self._site.check_external or bool(store.start_urls))
+        return differs
+
+    async def _crawl_site(self) -> None:
+        session = self._session
+        landing = await self._walk_site()
+        if not self._site.only_start_urls:
+            await self._dispatcher.in_time(lambda: self._probes.ask(landing))
+        start, not_found = self._store.urls.id(landing), self._probes.not_found_wordings()
+        for _ in range(_SECOND_LOOKS):
+            self._stage = Stage.SECOND_LOOK
+            if not await self._second_look.at_own_pages(start, not_found):
+                break
+            await self._walk_site()
+        self._stage = Stage.CHANGES
+        await ChangeCheck(self._store, session, self._dispatcher).run()
+        await follow_to_their_ends(self._store, session.downloader, self._dispatcher)
+        if self._site.only_start_urls:
+            self._start.check_list()
+        elif self._site.check_external:
+            await self._check_external_links()
+        self._store.frontier.cut_off_unanswered()
+
+    def _robots_rules(self) -> dict[str, str | None]:
+        return {
+            origin: rules
+            for origin, rules in self._session.origins.rules().items()
+            if self._scope.has_pages_at(urls.split(f"{origin}/"))
+        }
 
     async def _walk_site(self) -> str:
         """Returns where baseUrl led."""
@@ -110,10 +138,12 @@ class Crawler:
             with suppress(OutdatedWalkError):
                 return await self._walk_once()
 
-    async def _walk_once(self) -> str:
-        """Only URLs without an answer are requested, so walking again costs no request."""
-        self._stage, frontier = Stage.CRAWLING, self._store.frontier
-        await self._walk.first_level()
+    async def _way_in(self) -> tuple[str, KnownPages, list[str]]:
+        """Where baseUrl leads, and the sitemaps that list pages."""
+        while True:
+            with suppress(OutdatedWalkError):
+                await self._walk.first_level()
+                break
         self._session.client.is_on_way_in = False
         with noticing_login(self._site, self._store, self._warnings):
             landing = self._start.landing(self._dispatcher.out_of_time)
@@ -122,12 +152,19 @@ class Crawler:
         sitemaps = await self._dispatcher.in_time(
             lambda: self._sitemaps.find(landing, known.sitemap_stand_in)
         )
-        await self._walk.further_levels(sitemaps or [])
+        return landing, known, sitemaps or []
+
+    async def _walk_once(self) -> str:
+        """Only URLs without an answer are requested, so walking again costs no request."""
+        self._stage, frontier = Stage.CRAWLING, self._store.frontier
+        landing, known, sitemaps = await self._way_in()
+        await self._walk.further_levels(sitemaps)
         start = self._store.urls.id(landing)
         if self._walk.forget_early_refusals() or await self._open_gates(start):
             raise OutdatedWalkError
         if not self._site.only_start_urls:
             known.add_unmet_to_frontier()
+            self._store.carrying.forget_unlinked()
         get = self._session.downloader.get_if_allowed
         await self._dispatcher.visit_all(frontier.unanswered_unlinked(), get)
         return landing

@@ -9,6 +9,7 @@ import structlog
 
 from crawlarr import limits
 from crawlarr.config.models import Site
+from crawlarr.fetch import caching
 from crawlarr.fetch.origins import unreadable
 from crawlarr.fetch.session import Session
 from crawlarr.fetch.transport import Request, Response, Want
@@ -36,10 +37,14 @@ _StandIn = Callable[[str], SitemapFile | None]
 class SitemapFinder:
     """Reads each of the site's sitemaps once in a run."""
 
-    def __init__(self, site: Site, session: Session, store: Workspace, warnings: Warnings) -> None:
+    def __init__(
+        self, site: Site, session: Session, store: Workspace, warnings: Warnings, fresh: bool
+    ) -> None:
         self._site, self._client, self._origins = site, session.client, session.origins
         self._files, self._ids, self._warnings = store.sitemaps, store.urls, warnings
         self._cleaner = session.cleaner
+        is_alike = store.published is not None and store.published.scope == store.run.scope
+        self._may_reuse = is_alike and site.incremental and not fresh
         self._stand_in: _StandIn = lambda _: None
         self._seen: set[str] = set()
         self._with_entries: list[str] = []
@@ -122,6 +127,12 @@ class SitemapFinder:
     def _read_before(self, url: str) -> SitemapFile | None:
         return self._files.get(self._ids.find(url) or 0)
 
+    def _unchanged(self, url: str) -> SitemapFile | None:
+        """What the file holds if it answers 304."""
+        may_reuse = self._may_reuse and not self._cleaner.session_ids
+        file = self._files.published(self._ids.find(url) or 0) if may_reuse else None
+        return file if file and not file.problem else None
+
     async def _file(self, url: str) -> SitemapFile:
         if file := self._read_before(url):
             return file
@@ -139,14 +150,22 @@ class SitemapFinder:
         async def stop_if_read(target: str) -> Response | None:
             return Response(target) if self._read_before(target) else None
 
+        def conditions(target: str) -> dict[str, str]:
+            known = self._unchanged(target)
+            return caching.conditions(known.etag, known.last_modified) if known else {}
+
         request = Request(url, Want.ANY_BODY, limits.SITEMAP_BYTES)
-        response = await self._client.follow(request, stop_if_read)
+        response = await self._client.follow(request, stop_if_read, headers=conditions)
         if file := self._read_before(response.url):
             return file
-        file = self._read(url, response)
-        if response.url != url and not file.problem:
+        if not (response.status == 304 and (file := self._unchanged(response.url))):
+            etag, last_modified = caching.validators(response)
+            file = self._read(url, response)._replace(etag=etag, last_modified=last_modified)
+        if response.url == url:
+            return file
+        if not file.problem:
             self._files.save(self._ids.id(response.url), file)
-        return file
+        return file._replace(etag=None, last_modified=None)  # they are its target's
 
     def _read(self, url: str, response: Response) -> SitemapFile:
         if not response.is_success:

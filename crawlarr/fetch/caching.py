@@ -10,7 +10,6 @@ from crawlarr.extract.dom import Document
 from crawlarr.extract.headers import NO_LINKS, HeaderLinks, header_links
 from crawlarr.extract.page import LINKS_VERSION, fact_versions
 from crawlarr.fetch.transport import Response
-from crawlarr.model.records import Cached
 
 _LONGEST_VALIDATOR = 1024
 _CODING_SUFFIX = re.compile(r'-(?:gzip|br)"$')
@@ -74,12 +73,8 @@ def directives(response: Response) -> str | None:
     return repr((heeded, links)) if heeded or links != NO_LINKS else None
 
 
-def conditions(cached: Cached | None) -> dict[str, str]:
-    pairs = (
-        (("If-None-Match", _spellings(cached.etag)), ("If-Modified-Since", cached.last_modified))
-        if cached
-        else ()
-    )
+def conditions(etag: str | None, last_modified: str | None) -> dict[str, str]:
+    pairs = (("If-None-Match", _spellings(etag)), ("If-Modified-Since", last_modified))
     return {name: value for name, value in pairs if value}
 
 

@@ -6,7 +6,7 @@ host that must wait holds nothing that another host needs.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 
 import structlog
@@ -133,7 +133,11 @@ class Client:
         return best
 
     async def follow(
-        self, request: Request, refusal: Refusal | None = None, retries: int | None = None
+        self,
+        request: Request,
+        refusal: Refusal | None = None,
+        retries: int | None = None,
+        headers: Callable[[str], Mapping[str, str]] | None = None,
     ) -> Response:
         """For what is not a page: go where its redirects lead. A loop ends as a redirect."""
         own = Jar()
@@ -142,6 +146,8 @@ class Client:
             asked_with.setdefault(request.url, []).append(_values(own))
             if refusal and (refused := await refusal(request.url)):
                 return refused
+            if headers:
+                request = replace(request, headers=headers(request.url))
             response = await self.get(request, retries, lambda: own)
             own.update(response.new_cookies)
             if not response.is_redirect:

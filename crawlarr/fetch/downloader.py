@@ -206,7 +206,11 @@ class Downloader:
         self, url: str, usable: Cached | None, retries: int | None
     ) -> tuple[Response, bool]:
         """The response, and whether it says that what is stored still holds."""
-        conditions = caching.conditions(usable) if self._site.incremental else {}
+        conditions = (
+            caching.conditions(usable.etag, usable.last_modified)
+            if usable and self._site.incremental
+            else {}
+        )
         request = Request(url, self._want, self._site.max_page_size, conditions)
         response = await self._request(request, retries)
         if not (usable and conditions and response.status == 304 and not response.problem):

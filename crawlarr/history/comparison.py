@@ -10,7 +10,7 @@ from crawlarr.extract import facts
 from crawlarr.extract.facts import Fact
 from crawlarr.history.scope_edit import ScopeEdit, is_edited, newly_dropped_ids
 from crawlarr.history.upgrade import Upgrade
-from crawlarr.model.enums import LIMITS, Reason, Verdict
+from crawlarr.model.enums import LIMITS, Reason, Scale, Verdict
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store.contents import Content, Contents
 from crawlarr.store.database import Database
@@ -80,6 +80,12 @@ class Comparison:
         """The one that led to the earlier run, while both its runs are kept."""
         run = Runs(self.db).published_before(self.before.id)
         return Comparison(self.db, run, self.before) if run else None
+
+    @cached_property
+    def last_full(self) -> Run | None:
+        """Set when the earlier run is a quick one."""
+        is_quick = self.before.scale is Scale.QUICK
+        return Runs(self.db).last_full(self.before.id) if is_quick else None
 
     @cached_property
     def upgrade(self) -> Upgrade | None:

@@ -110,6 +110,14 @@ class SiteVerdict(StrEnum):
     OK = "ok"
 
 
+class Scale(StrEnum):
+    """How much of the site a run asks for."""
+
+    FULL = "full"
+    QUICK = "quick"
+    WIDENED = "widened"  # it was asked to be quick, and went on as a full run
+
+
 class RunState(StrEnum):
     """How far a run got. The last two describe an attempt, and are never in the history."""
 

@@ -129,3 +129,5 @@ class SitemapFile(NamedTuple):
     lastmods: bytes = b""  # pairs of an entry and its time
     alternates: bytes = b""  # pairs of an entry and a translation
     is_expected: bool = False  # something names the file, so it was no mere guess
+    etag: str | None = None
+    last_modified: str | None = None

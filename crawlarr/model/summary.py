@@ -117,3 +117,9 @@ class Summary(RunHeader):
     new_findings: dict[Severity, int] = {}
     new_errors: dict[str, NewErrors] = {}
     failing: dict[str, list[Fault]] = {}  # for each of `fail_on`, the first that make it hold
+    quick: bool = False
+
+    @property
+    def found_nothing(self) -> bool:
+        """It is of a quick run that left the published one as it is."""
+        return self.run == self.compared_with

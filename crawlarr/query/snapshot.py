@@ -9,7 +9,7 @@ from crawlarr import limits
 from crawlarr.extract import facts
 from crawlarr.extract.facts import Facts
 from crawlarr.history.muting import Muting
-from crawlarr.model.enums import NOT_MET, Reason, Verdict
+from crawlarr.model.enums import NOT_MET, Reason, Scale, Verdict
 from crawlarr.model.records import UrlId
 from crawlarr.query.backlinks import Backlink, backlinks
 from crawlarr.query.changes import Changes
@@ -47,6 +47,7 @@ class PageRow(NamedTuple):
     first_seen: int
     changed_at: int | None
     words: int | None
+    checked_at: float
     final_url: str
     final_status: int | None  # None if that URL was not requested
     facts: Facts
@@ -131,7 +132,8 @@ class Snapshot:
         return next(self._pages(f"u.id = {url_id:d}"), None)
 
     def _pages(self, condition: str) -> Iterator[PageRow]:
-        columns = ", ".join(_PAGE_SQL.get(name, name) for name in PageRow._fields)
+        own = _PAGE_SQL | {"checked_at": self._checked_at_sql()}
+        columns = ", ".join(own.get(name, name) for name in PageRow._fields)
         for *cells, stored_facts in self.db.execute(
             f"SELECT {columns} FROM {IN_URL_ORDER}"
             f" LEFT JOIN answers a ON a.run = {self.run.id} AND a.url = s.url"
@@ -139,6 +141,15 @@ class Snapshot:
             f" WHERE {condition} ORDER BY u.url"
         ):
             yield PageRow._make([*cells, Facts(json.loads(stored_facts) if stored_facts else {})])
+
+    def _checked_at_sql(self) -> str:
+        run = self.run
+        checked = f"(SELECT at FROM checks WHERE url = s.url AND at <= {run.started_at!r})"
+        return (
+            f"coalesce({checked}, {run.full_at!r})"
+            if run.scale is Scale.QUICK
+            else repr(run.full_at)
+        )
 
     def skipped(self) -> Iterator[tuple[str, Reason, str | None]]:
         """URL, reason and where it was found."""

@@ -44,7 +44,7 @@ def _held_message(site: Site, judgement: Judgement) -> str:
 
 
 def _outlook(site: Site, judgement: Judgement) -> str:
-    if not judgement.streak:
+    if is_too_much(judgement.loss.unproven, judgement.loss.live_before, site.max_shrink):
         return "It will not publish itself while so many pages cannot be checked."
     if math.isinf(site.accept_after):
         return "It will never publish itself, as acceptAfter says."

@@ -40,6 +40,20 @@ class Status(JsonModel):
     findings: dict[Severity, int] = {}
     changes: dict[str, int] = {}
     progress: Progress | None = None  # while it is running
+    quick: bool = False
+    full_started_at: AwareDatetime | None = None  # of the last full run, if it was judged
+    full_finished_at: AwareDatetime | None = None
+
+    def of_last_full_run(self) -> Self | None:
+        """With that run's times. None if it failed or did not end, since another is then due."""
+        if not self.quick:
+            return self if self.state in (RunState.PUBLISHED, RunState.HELD) else None
+        times = {"started_at": self.full_started_at, "finished_at": self.full_finished_at}
+        return (
+            self.model_copy(update={**times, "state": RunState.PUBLISHED})
+            if all(times.values())
+            else None
+        )
 
     @property
     def is_from_the_future(self) -> bool:

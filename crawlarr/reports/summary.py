@@ -8,7 +8,7 @@ from typing import Any
 from crawlarr.config.models import Site
 from crawlarr.history.kinds import gone, newly_broken
 from crawlarr.history.scope_edit import newly_taken_for_buttons
-from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState
+from crawlarr.model.enums import LIMITS, NOT_MET, Reason, RunState, Scale
 from crawlarr.model.observations import Observations
 from crawlarr.model.summary import Counts, Example, Highlight, RunHeader, Summary
 from crawlarr.model.traps import TrapAdvice
@@ -78,6 +78,7 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
         fail_on=[],
         compared_with=snapshot.compared_with.id if snapshot.compared_with else None,
         state=RunState.PUBLISHED,
+        quick=snapshot.run.scale is Scale.QUICK,
     )
 
 

@@ -75,6 +75,7 @@ _PAGE_COLUMNS: dict[str, Callable[[PageRow], object]] = {
     "Language": lambda page: page.facts[facts.language],
     "Final URL": lambda page: page.final_url,
     "Final Status": lambda page: page.final_status,
+    "Last Checked": lambda page: _time(int(page.checked_at)),
 }
 
 

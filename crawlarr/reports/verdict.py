@@ -28,11 +28,7 @@ def with_verdict(site: Site, snapshot: Snapshot, summary: Summary) -> Summary:
     else:
         verdict = SiteVerdict.WARNING if counts[Severity.WARNING] or is_alarming else SiteVerdict.OK
     new_errors, is_news = _new_errors(snapshot) if snapshot.compared_with else ({}, False)
-    failing = {
-        condition: faults
-        for condition in site.fail_on
-        if (faults := list(islice(_faults(snapshot, condition, happened), MOST_FAILURES)))
-    }
+    faults = failing(snapshot, site.fail_on, happened)
     return summary.model_copy(
         update={
             "verdict": verdict,
@@ -40,10 +36,21 @@ def with_verdict(site: Site, snapshot: Snapshot, summary: Summary) -> Summary:
             "new_findings": dict(snapshot.findings.counts(only_new=True)),
             "new_errors": new_errors,
             "happened": [*happened, NEW_ERROR] if is_news else happened,
-            "fail_on": list(failing),
-            "failing": failing,
+            "fail_on": list(faults),
+            "failing": faults,
         }
     )
+
+
+def failing(
+    snapshot: Snapshot, conditions: Iterable[str], happened: list[str]
+) -> dict[str, list[Fault]]:
+    """The conditions of `failOn` that hold, each with its first causes."""
+    return {
+        condition: faults
+        for condition in conditions
+        if (faults := list(islice(_faults(snapshot, condition, happened), MOST_FAILURES)))
+    }
 
 
 def _new_errors(snapshot: Snapshot) -> tuple[dict[str, NewErrors], bool]:

@@ -11,17 +11,18 @@ import structlog
 from crawlarr import clock
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, StoppedError
-from crawlarr.model.enums import RunState
+from crawlarr.model.enums import RunState, Scale
 from crawlarr.model.summary import Summary
 from crawlarr.reports import folder
 from crawlarr.reports.outputs import ALWAYS_WRITTEN
 from crawlarr.reports.status import Status, read_status
 from crawlarr.run.control import Control
-from crawlarr.run.crawling import crawl_and_record
+from crawlarr.run.crawling import Crawling
 from crawlarr.run.custody import Custody
 from crawlarr.run.outcome import INTERRUPTED, Outcome
 from crawlarr.run.progress import telling_progress
 from crawlarr.run.publishing import judge_and_publish, publish_held
+from crawlarr.run.quick import run_quickly
 from crawlarr.store.database import Database, explaining_errors
 from crawlarr.store.outbox import Outbox
 from crawlarr.store.pruning import prune
@@ -37,7 +38,7 @@ def run_site(custody: Custody, control: Control, post: Post | None = None) -> Ou
     site = custody.site
     try:
         with custody.hold():
-            status = _started(site)
+            status = _started(site, control.quick)
             status.save(site.output_dir, custody.scratch)
             with telling_progress(custody, status, control.monitor):
                 outcome = _attempt(custody, control, post)
@@ -96,12 +97,18 @@ def _run(custody: Custody, control: Control, post: Post | None) -> Summary:
     with custody.database() as db:
         _empty_outbox(db, custody.site, post)  # a run may have been killed before it could
         db.watch(should_stop)
-        run, stats = crawl_and_record(db, custody.site, control)
-        summary = judge_and_publish(db, custody, run, stats)
-        _empty_outbox(db, custody.site, post)
-        _prune(db, custody.site)
+        crawling = Crawling(db, custody.site, control)
+        summary = run_quickly(crawling, custody) if crawling.run.scale is Scale.QUICK else None
+        if summary is None:
+            crawling.crawl()
+            summary = judge_and_publish(db, custody, crawling.run, crawling.stats())
+        if not summary.found_nothing:
+            _empty_outbox(db, custody.site, post)
+            _prune(db, custody.site)
+        elif post:
+            post(custody.site, Outcome.of_summary(summary))  # it may end a failure
     for warning in summary.warnings:
-        if warning not in stats.warnings:  # those were logged as they came
+        if warning not in crawling.warnings.kept:  # those were logged as they came
             log.warning(warning)
     return summary
 
@@ -129,7 +136,7 @@ def _prune(db: Database, site: Site) -> None:
         log.warning(f"old runs were not pruned: {error}")
 
 
-def _started(site: Site) -> Status:
+def _started(site: Site, is_quick: bool = False) -> Status:
     lasting: dict[str, Any] = {}
     if (earlier := read_status(site.output_dir)) and earlier.base_url == site.base_url:
         kept = {"failures_in_a_row", "last_success_seconds", "counts"}
@@ -137,11 +144,17 @@ def _started(site: Site) -> Status:
         if earlier.sure_success_at:
             kept.add("last_success_at")
         lasting = earlier.model_dump(include=kept)
+        if last_full := earlier.of_last_full_run():
+            lasting |= {
+                "full_started_at": last_full.started_at,
+                "full_finished_at": last_full.finished_at,
+            }
     return Status(
         site=site.label,
         base_url=site.base_url,
         state=RunState.RUNNING,
         started_at=datetime.fromtimestamp(clock.now(), UTC),
+        quick=is_quick,
         **lasting,
     )
 
@@ -154,16 +167,18 @@ def _conclude(custody: Custody, status: Status, outcome: Outcome) -> Outcome:
         "exit_code": outcome.exit_code,
         "finished_at": now,
     }
+    if outcome.summary and not outcome.summary.quick:
+        update |= {"quick": False, "full_started_at": status.started_at, "full_finished_at": now}
     if outcome.state is RunState.PUBLISHED and outcome.summary:
         update |= {
             "failures_in_a_row": 0,
-            "last_success_at": now,
-            "last_success_seconds": outcome.summary.seconds,
             "counts": outcome.summary.counts.as_json(),
             "verdict": outcome.summary.verdict,
             "findings": outcome.summary.findings,
             "changes": outcome.summary.changes,
         }
+        if not outcome.summary.quick:
+            update |= {"last_success_at": now, "last_success_seconds": outcome.summary.seconds}
     elif outcome.state is not RunState.INTERRUPTED:
         update["failures_in_a_row"] = status.failures_in_a_row + 1
     status = status.model_copy(update=update)

@@ -16,3 +16,4 @@ class Control:
     paces: Paces = field(default_factory=LocalPaces)
     monitor: Monitor = field(default_factory=Monitor)
     fresh_at: float = float("inf")  # a run begun after this is fresh already, and may be resumed
+    quick: bool = False

@@ -13,9 +13,10 @@ from crawlarr.crawl.crawler import Crawler, CrawlResult
 from crawlarr.crawl.start import StartError
 from crawlarr.crawl.traps.advice import EarlyWarning, advise
 from crawlarr.errors import StoppedError
-from crawlarr.fetch.caching import login_mark
+from crawlarr.fetch.caching import login_mark, settings_hash
 from crawlarr.fetch.login_form import LoginError
 from crawlarr.history.recording import record
+from crawlarr.model.enums import Scale
 from crawlarr.model.progress import Stage
 from crawlarr.model.summary import RunHeader
 from crawlarr.model.warnings import Warnings
@@ -35,59 +36,105 @@ log = structlog.get_logger()
 _SAVE_SECONDS = 0.4
 
 
-def crawl_and_record(db: Database, site: Site, control: Control) -> tuple[Run, CrawlStats]:
-    runs, started, warnings = Runs(db), time.monotonic(), Warnings()
-    resumed = _resumable(runs, site, control)
-    run = resumed or runs.start(site.scope_settings(), login_mark(site))
-    store = Workspace(db, run, runs.published())
-    store.start_urls = store.urls.ids(site.read_start_urls())
-    if resumed:
-        store.forget_for_resume()
-    if not store.published:
+class Crawling:
+    """One run, from its start to where it is recorded."""
+
+    def __init__(self, db: Database, site: Site, control: Control) -> None:
+        self._site, self._control, self._runs = site, control, Runs(db)
+        self._started, self.warnings = time.monotonic(), Warnings()
+        self._results: list[CrawlResult] = []  # two, if a quick run went on as a full one
+        resumed = _resumable(self._runs, site, control)
+        self.run = resumed or self._runs.start(site.scope_settings(), login_mark(site))
+        self.store = store = Workspace(db, self.run, self._runs.published())
+        store.start_urls = store.urls.ids(site.read_start_urls())
+        if resumed:
+            store.forget_for_resume()
+        elif control.quick:
+            self._choose_scale()
+        if not store.published:
+            self._start_history_again()
+        if not site.keep_text:
+            store.contents.drop_words()
+        db.commit()
+        log.info("resuming" if resumed else "crawling", baseUrl=site.base_url, run=self.run.id)
+        if warning := _stray_history(site, self._runs):
+            self.warnings.add(warning)
+        self._header = RunHeader(
+            version=__version__,
+            site=site.label,
+            base_url=site.base_url,
+            run=self.run.id,
+            resumed=resumed is not None,
+            started_at=iso(self.run.started_at),
+        )
+
+    def _choose_scale(self) -> None:
+        published = self.store.published
+        if published and self._runs.held():
+            self.widen("a run is held back")
+        elif not (published and self._has_same_settings(published)):
+            self.widen("no run has been published under these settings")
+        else:
+            self.run = self._runs.set_scale(self.run.id, Scale.QUICK, published.full_at)
+            self.store.carrying.take_over_session_ids()
+
+    def _has_same_settings(self, published: Run) -> bool:
+        return (
+            published.scope == self.run.scope
+            and published.summary.version == __version__
+            and published.settings_hash == settings_hash(self._site)
+            and not self._site.only_start_urls
+        )
+
+    def widen(self, cause: str) -> None:
+        log.info(f"going on as a full run: {cause}")
+        self.store.carrying.forget_carried()
+        self.store.forget_for_resume()
+        self.run = self._runs.set_scale(self.run.id, Scale.WIDENED)
+
+    def _start_history_again(self) -> None:
+        site, store = self._site, self.store
         store.last_output.fill(store.urls, read_sitemap_csv(site.output_dir))
         if store.last_output:
-            warnings.add(
+            self.warnings.add(
                 f"{site.state_path} has no published run, so the history starts again. The guard "
                 "compares this run with the published sitemap.csv."
             )
-    if not site.keep_text:
-        store.contents.drop_words()
-    db.commit()
-    log.info("resuming" if resumed else "crawling", baseUrl=site.base_url, run=run.id)
-    if warning := _stray_history(site, runs):
-        warnings.add(warning)
-    header = RunHeader(
-        version=__version__,
-        site=site.label,
-        base_url=site.base_url,
-        run=run.id,
-        resumed=resumed is not None,
-        started_at=iso(run.started_at),
-    )
-    try:
-        result = uvloop.run(_crawl(site, store, control, warnings))
-    except (StartError, LoginError) as error:
-        runs.fail(header.model_copy(update={"message": str(error)}))
-        prune(db, site.keep_runs)
-        db.commit()
-        raise
-    control.monitor.show(replace(control.monitor.progress, stage=Stage.WRITING))
-    runs.supersede_held()
-    record(store, site.base_url, result.unreadable_robots)
-    RobotsHistory(db).record(run.id, store.published_id, result.robots_rules)
-    _save(store)
-    return run, CrawlStats(
-        header=header,
-        finished_at=iso(clock.now()),
-        seconds=round(time.monotonic() - started, 2),
-        requests=result.requests,
-        not_modified=result.not_modified,
-        bytes=result.bytes,
-        out_of_time=result.out_of_time,
-        warnings=warnings.kept,
-        traps=advise(store),
-        observations=result.observations,
-    )
+
+    def crawl(self) -> CrawlResult:
+        """Unless it went no further than a quick look, it is recorded in the history."""
+        store, control, is_quick = self.store, self._control, self.run.scale is Scale.QUICK
+        try:
+            result = uvloop.run(_crawl(self._site, store, control, self.warnings, is_quick))
+        except (StartError, LoginError) as error:
+            self._runs.fail(self._header.model_copy(update={"message": str(error)}))
+            prune(store.db, self._site.keep_runs)
+            store.db.commit()
+            raise
+        self._results.append(result)
+        if result.is_walked:
+            control.monitor.show(replace(control.monitor.progress, stage=Stage.WRITING))
+            self._runs.supersede_held()
+            self._runs.note_settings(self.run.id, settings_hash(self._site))
+            record(store, self._site.base_url, result.unreadable_robots)
+            RobotsHistory(store.db).record(self.run.id, store.published_id, result.robots_rules)
+            _save(store)
+        return result
+
+    def stats(self) -> CrawlStats:
+        last = self._results[-1]
+        return CrawlStats(
+            header=self._header,
+            finished_at=iso(clock.now()),
+            seconds=round(time.monotonic() - self._started, 2),
+            requests=sum(each.requests for each in self._results),
+            not_modified=sum(each.not_modified for each in self._results),
+            bytes=sum(each.bytes for each in self._results),
+            out_of_time=last.out_of_time,
+            warnings=self.warnings.kept,
+            traps=advise(self.store) if last.is_walked else None,
+            observations=last.observations,
+        )
 
 
 def _stray_history(site: Site, runs: Runs) -> str | None:
@@ -98,6 +145,8 @@ def _stray_history(site: Site, runs: Runs) -> str | None:
 
 def _resumable(runs: Runs, site: Site, control: Control) -> Run | None:
     run = runs.unfinished()
+    if run and run.scale is Scale.QUICK:
+        return None  # most of its answers are the last run's
     if run and (
         (control.fresh and run.started_at < control.fresh_at)
         or clock.is_to_come(run.active_at)
@@ -118,10 +167,12 @@ def _save(store: Workspace) -> None:
     store.db.commit()
 
 
-async def _crawl(site: Site, store: Workspace, control: Control, warnings: Warnings) -> CrawlResult:
+async def _crawl(
+    site: Site, store: Workspace, control: Control, warnings: Warnings, quickly: bool
+) -> CrawlResult:
     """Beside the crawl, save its work and show its progress."""
     crawler = Crawler(site, store, control.paces, warnings, control.fresh)
-    task, early_warning = asyncio.create_task(crawler.crawl()), EarlyWarning(store)
+    task, early_warning = asyncio.create_task(crawler.crawl(quickly)), EarlyWarning(store)
     try:
         while not task.done():
             control.monitor.show(crawler.progress())

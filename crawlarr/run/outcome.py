@@ -29,8 +29,11 @@ class Outcome:
     def of_summary(cls, summary: Summary) -> Self:
         if summary.state is RunState.HELD:
             return cls(RunState.HELD, 1, summary.message, summary)
+        opening = "A quick run published" if summary.quick else "Published"
+        if summary.found_nothing:
+            opening = f"A quick run found nothing new. Run {summary.run} stands:"
         message = (
-            f"Published {counted(summary.counts.pages, 'page')}, with "
+            f"{opening} {counted(summary.counts.pages, 'page')}, with "
             f"{counted(summary.counts.broken_links, 'broken link')}."
         )
         if summary.verdict:

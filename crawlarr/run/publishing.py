@@ -18,6 +18,7 @@ from crawlarr.reports.outputs import write_outputs
 from crawlarr.reports.summary import CrawlStats, summarise
 from crawlarr.reports.verdict import with_verdict
 from crawlarr.run.custody import Custody
+from crawlarr.store.carrying import forget_checks
 from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.outbox import Outbox
@@ -25,8 +26,14 @@ from crawlarr.store.runs import Run, Runs
 
 
 def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStats) -> Summary:
-    site, published = custody.site, Runs(db).published()
-    snapshot = Snapshot(db, run, published, site.muting(run.started_at))
+    snapshot = Snapshot(db, run, Runs(db).published(), custody.site.muting(run.started_at))
+    summary, judgement = judge(custody.site, snapshot, stats)
+    install(custody, snapshot, summary, judgement)
+    return summary
+
+
+def judge(site: Site, snapshot: Snapshot, stats: CrawlStats) -> tuple[Summary, guard.Judgement]:
+    db, run, published = snapshot.db, snapshot.run, snapshot.compared_with
     changes, seen = snapshot.changes, stats.observations
     History(db).set_changed_at(run.id, changes.dated_pages(), int(run.started_at))
     audit_run(
@@ -35,9 +42,7 @@ def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStat
     summary = summarise(site, snapshot, stats)
     loss = guard.loss_since(db, published, run) if published else guard.loss_since_output(db, run)
     judgement = guard.judge(db, run, loss, site.max_shrink, site.accept_after)
-    summary = with_verdict(site, snapshot, with_judgement(site, summary, judgement))
-    _install(custody, snapshot, summary, judgement)
-    return summary
+    return with_verdict(site, snapshot, with_judgement(site, summary, judgement)), judgement
 
 
 def _baseline(site: Site) -> Baseline:
@@ -54,11 +59,11 @@ def publish_held(db: Database, custody: Custody, run: Run) -> Summary:
         update={"state": RunState.PUBLISHED, "accepted": True, "message": ""}
     )
     snapshot = Snapshot(db, run, runs.published(), custody.site.muting(run.started_at))
-    _install(custody, snapshot, summary, guard.Judgement())
+    install(custody, snapshot, summary, guard.Judgement())
     return summary
 
 
-def _install(
+def install(
     custody: Custody, snapshot: Snapshot, summary: Summary, judgement: guard.Judgement
 ) -> None:
     site, db = custody.site, snapshot.db
@@ -69,6 +74,8 @@ def _install(
         Runs(db).finish(
             summary, judgement.loss.fingerprint, judgement.streak, judgement.streak_since
         )
+        if not (summary.quick or judgement.is_held):
+            forget_checks(db)
         if summary.accepted:
             Outbox(db).remove(summary.run)  # whoever accepts a run has seen it
         else:

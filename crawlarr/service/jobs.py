@@ -73,6 +73,7 @@ def run_all(
     backend: Backend,
     sites: Sequence[Site],
     fresh: bool,
+    quick: bool,
     signals: Signals,
     watch: Callable[[Sequence[Job]], None],
 ) -> list[Job]:
@@ -83,7 +84,7 @@ def run_all(
     while True:
         running = [job for job in jobs if job.outcome is None]
         while waiting and len(running) < backend.sites_at_once and not signals.stop.is_set():
-            control = Control(fresh, signals.stop, paces)
+            control = Control(fresh, signals.stop, paces, quick=quick)
             jobs.append(Job(waiting.popleft(), control, backend, signals.wake))
             running.append(jobs[-1])
         if not running:

@@ -34,17 +34,21 @@ class Stored(NamedTuple):
     first_seen: int | None
 
 
+def take_back_findings_after(db: Database, published: RunId) -> None:
+    db.execute("DELETE FROM findings WHERE since > ?", (published,))
+    db.execute(
+        f"UPDATE findings SET until = {FOREVER}, is_fixed = 0"
+        f" WHERE until > ? AND until < {FOREVER}",
+        (published,),
+    )
+
+
 class FindingLog:
     """Gathers one run's findings, and then stores how they differ from the published run's."""
 
     def __init__(self, db: Database, run: RunId, published: RunId) -> None:
         self._db, self._run = db, run
-        db.execute("DELETE FROM findings WHERE since > ?", (published,))
-        db.execute(
-            f"UPDATE findings SET until = {FOREVER}, is_fixed = 0"
-            f" WHERE until > ? AND until < {FOREVER}",
-            (published,),
-        )
+        take_back_findings_after(db, published)
         db.script(_TABLE)
 
     def add(self, rule: str, severity: Severity, findings: Iterable[Finding]) -> None:

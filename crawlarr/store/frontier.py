@@ -204,7 +204,8 @@ class Frontier:
         # Scattered, so that one dead section does not make the whole host seem dead again.
         scattered = f"a.problem IS NOT '{Problem.NOT_TRIED}', url_id * 1327217885 % 2147483648"
         return self._urls(
-            f"{_EXTERNAL if external else _OWN_PAGE} AND (a.again OR {lost})", scattered
+            f"{_EXTERNAL if external else _OWN_PAGE} AND (a.again OR {lost}) AND NOT a.is_carried",
+            scattered,
         )
 
     def with_other_text(self) -> Iterator[tuple[UrlId, str]]:

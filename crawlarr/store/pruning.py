@@ -1,6 +1,6 @@
 """Drop old runs, and all that only they needed."""
 
-from crawlarr.model.enums import RunState
+from crawlarr.model.enums import RunState, Scale
 from crawlarr.model.records import RunId
 from crawlarr.store.database import Database
 from crawlarr.store.robots import RobotsHistory
@@ -9,12 +9,15 @@ from crawlarr.store.runs import Runs
 
 
 def prune(db: Database, keep: int) -> None:
-    """Keep `keep` published runs, as many others since then, and what they use."""
+    """Keep `keep` full runs, as many quick ones and as many others since, and what they use."""
     runs = Runs(db)
     every, held = runs.all(), runs.held()
-    published = [run.id for run in every if run.state is RunState.PUBLISHED][-keep:]
-    oldest = published[0] if published else 0
+    published = [run.id for run in every if run.state is RunState.PUBLISHED]
+    quick = {run.id for run in every if run.scale is Scale.QUICK}
+    full = [run for run in published if run not in quick][-keep:]
+    oldest = full[0] if full else 0
     others = [run.id for run in every if run.id > oldest and run.id not in published][-keep:]
+    published = sorted(full + [run for run in published if run in quick and run > oldest][-keep:])
     kept = {*published, *others, held.id if held else None}
     db.executemany(
         "DELETE FROM runs WHERE id = ?", [(run.id,) for run in every if run.id not in kept]
@@ -49,7 +52,7 @@ def _free_unused_urls(db: Database) -> None:
         db.column("SELECT id FROM urls u WHERE NOT EXISTS (SELECT 1 FROM history WHERE url = u.id)")
     )
     for sql in (
-        *(f"SELECT url FROM {table}" for table in ("sitemaps", "answers", "changing")),
+        *(f"SELECT url FROM {table}" for table in ("sitemaps", "answers", "changing", "checks")),
         *(f"SELECT {c} FROM history WHERE {c}" for c in ("found_on", "target", "sure_target")),
         *(f"SELECT {c} FROM findings WHERE {c}" for c in ("url", "found_on", "depends_on")),
     ):

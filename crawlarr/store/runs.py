@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlarr import clock
-from crawlarr.model.enums import RunState
+from crawlarr.model.enums import RunState, Scale
 from crawlarr.model.records import RunId
 from crawlarr.model.summary import RunHeader, Summary
 from crawlarr.store.database import Database
@@ -30,6 +30,9 @@ class Run:
     streak: int  # how many runs in a row were held for that loss
     streak_since: float  # when the first of those began
     acceptable: bool  # a held run is, until a later run is recorded
+    scale: Scale
+    full_at: float  # when it began, or for a quick run, when the last full one did
+    settings_hash: str | None  # of those that its pages were read with
     rules: list[str]  # those that it checked
     not_found: list[int]  # the wordings of the site's pages for a URL that does not exist
 
@@ -71,13 +74,14 @@ class Runs:
             "SELECT id, state, started_at, active_at, seconds_worked, scope, login,"
             " summary AS stored_summary, loss,"
             f" streak, coalesce(streak_since, started_at) AS streak_since, acceptable, rules,"
-            " not_found FROM runs"
+            " not_found, scale, settings_hash,"
+            " coalesce(full_at, started_at) AS full_at FROM runs"
             f" WHERE {condition} ORDER BY id DESC LIMIT {limit}"
         )
         names, runs = [name for name, *_ in cursor.description], []
         for row in cursor:
             cells: dict[str, Any] = dict(zip(names, row, strict=True))
-            cells["state"] = RunState(cells["state"])
+            cells.update(state=RunState(cells["state"]), scale=Scale(cells["scale"]))
             cells |= {name: json.loads(cells[name]) for name in ("scope", "rules", "not_found")}
             runs.append(Run(**cells))
         return runs
@@ -127,6 +131,25 @@ class Runs:
         self.drop_working_rows()
         return self.get(run)
 
+    def set_scale(self, run: RunId, scale: Scale, full_at: float | None = None) -> Run:
+        self._db.execute(
+            "UPDATE runs SET scale = ?, full_at = ? WHERE id = ?", (scale, full_at, run)
+        )
+        return self.get(run)
+
+    def note_settings(self, run: RunId, settings_hash: str) -> None:
+        self._db.execute("UPDATE runs SET settings_hash = ? WHERE id = ?", (settings_hash, run))
+
+    def last_full(self, up_to: RunId) -> Run | None:
+        is_full = f"state = '{RunState.PUBLISHED}' AND scale != '{Scale.QUICK}'"
+        return self._newest(f"{is_full} AND id <= {up_to:d}")
+
+    def discard(self, run: RunId) -> None:
+        """Its number is used again, or quick runs that find nothing would leave large gaps."""
+        self._db.execute("DELETE FROM runs WHERE id = ?", (run,))
+        self._db.execute("UPDATE sqlite_sequence SET seq = ?1 - 1 WHERE seq = ?1", (run,))
+        self.drop_working_rows()
+
     def abandon_unfinished(self) -> None:
         self._db.execute("DELETE FROM runs WHERE state = ?", (RunState.RUNNING,))
 
@@ -168,8 +191,8 @@ class Runs:
         working = [run.id for run in (self.unfinished(), self.held()) if run]
         comparable = [*working, *(run.id for run in [self.published()] if run)]
         for table, kept in (
-            ("answers", working),
-            ("cookie_redirects", working),
+            ("answers", comparable),
+            ("cookie_redirects", comparable),
             ("session_ids", [run.id for run in self.all()]),
             ("sitemaps", comparable),
             ("changing", comparable),

@@ -234,6 +234,16 @@ CREATE TABLE findings (
 -- JSON lists: the rules that a run checked, and the texts that its site has for a missing page.
 ALTER TABLE runs ADD COLUMN rules TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runs ADD COLUMN not_found TEXT NOT NULL DEFAULT '[]';
+-- `scale` says whether a run was full or quick. `full_at` is when the last full one began.
+ALTER TABLE runs ADD COLUMN scale TEXT NOT NULL DEFAULT 'full';
+ALTER TABLE runs ADD COLUMN full_at REAL;
+ALTER TABLE runs ADD COLUMN settings_hash TEXT;
+-- A quick run took this answer over from the last run, without a request.
+ALTER TABLE answers ADD COLUMN is_carried INTEGER NOT NULL DEFAULT 0;
+-- The URLs that quick runs have asked for since the last full run, and when.
+CREATE TABLE checks (url INTEGER PRIMARY KEY, at REAL NOT NULL);
+ALTER TABLE sitemaps ADD COLUMN etag TEXT;
+ALTER TABLE sitemaps ADD COLUMN last_modified TEXT;
 DROP TABLE contents;
 ALTER TABLE new_contents RENAME TO contents
 """

@@ -32,9 +32,12 @@ class Sitemaps:
     def save(self, url_id: UrlId, file: SitemapFile) -> None:
         self._db.execute(_SAVE, (self._run, url_id, *file))
 
+    def published(self, url_id: UrlId) -> SitemapFile | None:
+        return _FILE.read_optional(self._db.one(_GET, (self._published, url_id)))
+
     def stand_in(self, url_id: UrlId) -> SitemapFile | None:
         """What the file held at the last published run, while the grace rule allows that."""
-        if not (file := _FILE.read_optional(self._db.one(_GET, (self._published, url_id)))):
+        if not (file := self.published(url_id)):
             return None
         since = file.unsure_since or self._now
         return file._replace(unsure_since=since) if since > grace.cutoff(self._now) else None

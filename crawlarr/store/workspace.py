@@ -2,6 +2,7 @@
 
 from crawlarr.model.records import UrlId, Version
 from crawlarr.store.answers import Answers, Cache
+from crawlarr.store.carrying import Carrying
 from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
 from crawlarr.store.frontier import Frontier
@@ -30,6 +31,7 @@ class Workspace:
         self.session_ids = StoredSessionIds(db, run.id)
         self.last_output = LastOutput(db)
         self.queue = Queue(db)
+        self.carrying = Carrying(db, run.id, self.published_id)
         self.start_urls: list[UrlId] = []
 
     def published_version(self, url_id: UrlId) -> Version | None:

@@ -4,11 +4,12 @@ import json
 import random
 import shutil
 import time
+from collections import Counter
 from itertools import product
 from uuid import uuid4
 
 import pytest
-from loopback import DROP, Reply, page, redirect, status, urlset
+from loopback import DROP, Reply, page, redirect, status
 
 NAMES = ["".join(letters) for letters in product("bdkmrt", "aeio", "lns")]
 OUTAGES = {
@@ -29,7 +30,7 @@ class Shop:
     def __init__(self, dice):
         self.dice, self.unused = dice, dice.sample(NAMES, len(NAMES))
         self.pages = [f"/{self.unused.pop()}" for _ in range(14)]
-        self.deploy = 0
+        self.deploy, self.edits = 0, Counter()
 
     def change(self):
         """Gives the pages that it deleted."""
@@ -37,13 +38,27 @@ class Shop:
         self.pages.append(f"/{self.unused.pop()}")
         return [self.pages.pop(self.dice.randrange(len(self.pages) - 1))]
 
+    def edit(self):
+        """Gives the page, and what it now says."""
+        url = self.dice.choice(self.pages[:-1])
+        self.edits[url] += 1
+        return url, self.text(url)
+
+    def text(self, url):
+        return f"All on {url[1:]} tea, harvest {self.edits[url]}"
+
+    def sitemap(self):
+        lastmods = {url: f"2020-01-{self.edits[url] + 1:02}" for url in self.pages}
+        entries = (f"<url><loc>{u}</loc><lastmod>{d}</lastmod></url>" for u, d in lastmods.items())
+        return Reply(f"<urlset>{''.join(entries)}</urlset>", type="application/xml")
+
     def routes(self):
         bundles = "".join(f"<script src=/js/{self.deploy}/{n}></script>" for n in range(10))
         return {
             "/": page(*self.pages, title="/", head=bundles, text="Welcome"),
-            "/sitemap.xml": urlset(*self.pages),
+            "/sitemap.xml": self.sitemap(),
             f"/js/{self.deploy}/*": Reply("0", type="text/javascript"),
-            **{url: page(title=url, text=f"All on {url[1:]} tea") for url in self.pages},
+            **{url: page(title=url, text=self.text(url)) for url in self.pages},
         }
 
 
@@ -53,6 +68,7 @@ class Nights:
     def __init__(self, project, receiver, dice):
         self.project, self.receiver, self.dice, self.shop = project, receiver, dice, Shop(dice)
         self.was_published, self.lost, self.told = set(), set(), ""
+        self.rows = {}  # of each published run
         project.configure(
             retries=0,
             assets=True,
@@ -60,7 +76,9 @@ class Nights:
             notify={"webhook": receiver.origin},
         )
 
-    def night(self, outage=None, spares_start=False, receiver_is_up=True, kill_at=None):
+    def night(
+        self, outage=None, spares_start=False, receiver_is_up=True, kill_at=None, quick=False
+    ):
         project, site = self.project, self.project.site
         site.routes = self.shop.routes()
         if outage:
@@ -70,7 +88,7 @@ class Nights:
         site.forget()
         self.receiver.forget()
         project.wait(hours=12)
-        process = project.start("run")
+        process = project.start("run", *["--quick"] * quick)
         while process.poll() is None and not (kill_at and kill_at()):
             time.sleep(0.001)
         process.kill()
@@ -80,6 +98,8 @@ class Nights:
         if not kill_at:
             assert code == (1 if outage else 0), project.log[-2000:]
         self.check_output(is_current=not (outage or kill_at))
+        summary = project.json("summary.json")
+        self.rows[summary["startedAt"]] = project.rows("changes.csv")
 
     def check_output(self, is_current):
         rows = self.project.rows("sitemap.csv")
@@ -125,3 +145,27 @@ def test_no_outage_is_published_and_every_loss_is_told(project, serve, seed):
         nights.night()
         assert nights.untold() == set()
     assert len(nights.lost) >= len(OUTAGES) - 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quick_and_full_runs_report_each_change_once(project, serve, seed):
+    dice = random.Random(seed)
+    nights, expected = Nights(project, serve(), dice), []
+    project.configure(sitemap=True)
+    nights.night()
+    for _ in range(6):
+        [gone], new = nights.shop.change(), nights.shop.pages[-1]
+        edited, text = nights.shop.edit()
+        expected += [("gone", gone, "404"), ("added", new, "200"), ("edited", edited, text)]
+        nights.lost.add(gone)
+        if dice.random() < 0.4:
+            nights.night(dice.choice(list(OUTAGES)), dice.random() < 0.5, quick=True)
+        if dice.random() < 0.4:
+            requests = dice.randrange(1, 6)
+            nights.night(quick=True, kill_at=lambda n=requests: len(project.site.seen) >= n)
+        for _ in range(dice.choice([1, 2])):
+            nights.night(quick=dice.random() < 0.7)
+    nights.night()
+    rows = [row for rows in nights.rows.values() for row in rows]
+    assert sorted((row["Change"], row["URL"], row["After"]) for row in rows) == sorted(expected)
+    assert nights.untold() == set()

@@ -8,7 +8,7 @@ from crawlarr.audit.series import is_later_page
 from crawlarr.audit.site import IS_CONTENT, IS_CRAWLED, IS_WORKING_REDIRECT, Audit
 from crawlarr.extract import facts
 from crawlarr.history import kinds
-from crawlarr.model.enums import Reason, Severity, Verdict
+from crawlarr.model.enums import Reason, Scale, Severity, Verdict
 from crawlarr.model.records import Finding, UrlId
 from crawlarr.store.rows import unpack, unpack_pairs
 from crawlarr.store.state import url_of
@@ -148,7 +148,7 @@ def orphan(audit: Audit) -> Iterator[Finding]:
 
     Link to it, or remove it.
     """
-    if audit.is_cut_short or audit.facts(audit.home)[facts.shell]:
+    if audit.is_cut_short or audit.run.scale is Scale.QUICK or audit.facts(audit.home)[facts.shell]:
         yield from audit.earlier("orphan")  # links may lie where the crawl did not look
         return
     # A script often offers the translations that a page declares.

@@ -40,6 +40,10 @@ class SiteText:
             return None
         return Change(*_excerpts(rows))
 
+    def has_changed(self, url_id: UrlId) -> bool:
+        """Anywhere on the page, by more than its links and teasers explain."""
+        return self._hunks.has_any(url_id)
+
     def templates(self) -> Iterator[Change]:
         """Changes that the same pages share have one cause, and are one."""
         by_pages: dict[int, list[int]] = defaultdict(list)
@@ -74,7 +78,11 @@ class SiteText:
         url_id = self._runs.urls.find(url)
         old, new = self._runs.old_version(url_id), self._runs.new_version(url_id)
         if new.target and old.target == new.target:
-            return self._runs.old_version(new.target), self._runs.new_version(new.target)
+            url_id = new.target
+            old, new = self._runs.old_version(url_id), self._runs.new_version(url_id)
+        # A quick run may have seen the page change, and not yet the pages that show a part of it.
+        if (old.content, old.live) == (new.content, new.live) and (full := self._runs.last_full):
+            old = self._runs.history.version(url_id, full.id) or Version()
         return old, new
 
     def _leads_to_news(self, edit: Edit) -> bool:

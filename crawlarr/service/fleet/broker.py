@@ -32,6 +32,8 @@ if redis.call('hdel', KEYS[1], 'withdrawn') == 1 then redis.call('hdel', KEYS[1]
 if redis.call('hget', KEYS[1], 'id') ~= ARGV[1] then redis.call('hdel', KEYS[1], 'outcome') end
 if ARGV[2] ~= '' then redis.call('hset', KEYS[1], 'fresh', ARGV[2]) end
 redis.call('hset', KEYS[1], 'base', ARGV[3])
+if ARGV[4] == '' then redis.call('hdel', KEYS[1], 'quick')
+elseif is_new == 1 then redis.call('hset', KEYS[1], 'quick', 1) end
 return {redis.call('hget', KEYS[1], 'id'), is_new}
 """
 _MARK = """
@@ -71,6 +73,7 @@ class Ticket:
     id: str
     base: str  # a hash of the caller's baseUrl
     fresh_at: float  # when --fresh was asked for, or 0
+    quick: bool  # all who wait for it asked for a quick run
     withdrawn: bool  # whoever waited for it was told to stop
     outcome: Outcome | None  # its run is over, but its messages may not be sent yet
 
@@ -136,6 +139,7 @@ class Broker:
                 fields[b"id"].decode(),
                 fields.get(b"base", b"").decode(),
                 float(fields.get(b"fresh", 0)),
+                b"quick" in fields,
                 b"withdrawn" in fields,
                 _OUTCOME.validate_json(fields[b"outcome"]) if b"outcome" in fields else None,
             )
@@ -146,9 +150,11 @@ class Broker:
             )
         return Sight(found, holder, outcome and _OUTCOME.validate_json(outcome), not queued)
 
-    def open(self, site: Site, ticket: str, fresh_at: float) -> tuple[str, bool]:
+    def open(self, site: Site, ticket: str, fresh_at: float, quick: bool) -> tuple[str, bool]:
         """The site's ticket, and whether it is new. If it has one already, that is shared."""
-        found, is_new = self._run(_OPEN, site.label, ticket, fresh_at or "", _base_hash(site))
+        found, is_new = self._run(
+            _OPEN, site.label, ticket, fresh_at or "", _base_hash(site), "1" * quick
+        )
         return found.decode(), bool(is_new)
 
     def call_worker(self, site: str) -> None:

@@ -40,7 +40,9 @@ class Delegation:
         ending = sight.ticket and sight.ticket.withdrawn
         if sight.holder and sight.holder.is_renewing and not ending:
             return Outcome.of_error(BusyError())
-        self._ticket, is_new = broker.open(self._site, self._ticket, self._fresh_at)
+        self._ticket, is_new = broker.open(
+            self._site, self._ticket, self._fresh_at, self._control.quick
+        )
         if is_new:
             broker.call_worker(label)
         log.info("waiting for a worker" if is_new else "it is waiting for a worker already")
@@ -80,7 +82,9 @@ class Delegation:
         if holder or (is_open and not sight.queue_is_empty):
             self._cared_for_at = now
         elif now - self._cared_for_at > patience:  # its worker died, or Redis forgot it
-            self._ticket, is_new = self._broker.open(self._site, self._ticket, self._fresh_at)
+            self._ticket, is_new = self._broker.open(
+                self._site, self._ticket, self._fresh_at, self._control.quick
+            )
             if is_new or sight.queue_is_empty:
                 self._broker.call_worker(label)
             self._cared_for_at = now

@@ -129,6 +129,7 @@ class Worker:
             paces=self._paces,
             monitor=lease.monitor,
             fresh_at=ticket.fresh_at,
+            quick=ticket.quick,
         )
         outcome = logged_run(site, lambda: self._run_and_tell(ticket, kind(site, lease), control))
         if outcome.state is not RunState.INTERRUPTED:

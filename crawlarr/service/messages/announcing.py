@@ -60,7 +60,8 @@ def announce(site: Site, outcome: Outcome, stop: threading.Event) -> None:
         post_run(site, outcome)
     if advice := tls_advice(site):
         log.warning(advice)
-    if site.heartbeat_url:
+    # A quick run must not tell a monitor that all is well while the full one is overdue.
+    if site.heartbeat_url and not (outcome.status and outcome.status.quick):
         insist("heartbeat", lambda: heartbeat.ping(site, outcome.state), stop)
     deliver_waiting(site, stop)
 

@@ -1,0 +1,68 @@
+"""The start of a quick run: ask for what is in doubt, and carry all other answers over."""
+
+import math
+from collections.abc import Iterable
+
+from crawlarr.crawl.dispatch import Dispatcher, Visit
+from crawlarr.model.records import SitemapFile, UrlId
+from crawlarr.store.rows import unpack, unpack_pairs
+from crawlarr.store.sitemaps import files_of
+from crawlarr.store.workspace import Workspace
+
+_SAMPLE_SHARE = 0.01
+
+
+class QuickLook:
+    """It comes after baseUrl and the sitemaps, and before the walk goes on."""
+
+    def __init__(self, store: Workspace, dispatcher: Dispatcher, get: Visit) -> None:
+        self._store, self._dispatcher, self._get = store, dispatcher, get
+        self.sample: list[UrlId] = []  # pages of which no sitemap says that they changed
+
+    async def finds_a_difference(self) -> bool:
+        carrying = self._store.carrying
+        announced, has_other_files = self._announced()
+        size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
+        oldest = carrying.checked_longest_ago(size + len(announced))
+        self.sample = [url_id for url_id in oldest if url_id not in announced][:size]
+        await self._ask(carrying.giving_cookies())
+        await self._ask({*announced, *self.sample, *carrying.unverified_pages(size)})
+        await self._check_links_to_lost_pages()
+        return has_other_files or any(carrying.answered_otherwise())
+
+    async def _check_links_to_lost_pages(self) -> None:
+        """A listing drops a deleted page without a new lastmod. If one has, the others may have."""
+        store = self._store
+        for lost, pages in store.carrying.pages_linking_to_lost().items():
+            unasked = [page for page in pages if not store.answers.get(page)]
+            await self._ask(unasked[:1])
+            answer = store.answers.get(unasked[0]) if unasked else None
+            if answer and not (
+                answer.content and lost in store.contents.links(answer.content).linked
+            ):
+                await self._ask(unasked)
+
+    async def _ask(self, url_ids: Iterable[UrlId]) -> None:
+        """Those that the last run did not crawl are left to the walk, which must admit them."""
+        known, answers = self._store.carrying.crawled_among(list(url_ids)), self._store.answers
+        await self._dispatcher.visit_all((e for e in known if not answers.get(e[0])), self._get)
+
+    def _announced(self) -> tuple[set[UrlId], bool]:
+        """The entries that came, went or have a new lastmod, and whether more differs."""
+        store = self._store
+        before, now = (dict(files_of(store.db, run)) for run in (store.published_id, store.run.id))
+        old: dict[UrlId, int] = {}
+        new: dict[UrlId, int] = {}
+        differs = False
+        for url_id in before.keys() | now.keys():
+            was, is_now = before.get(url_id, SitemapFile()), now.get(url_id, SitemapFile())
+            if was != is_now:
+                old |= _lastmods(was)
+                new |= _lastmods(is_now)
+                differs |= (was.problem, was.alternates) != (is_now.problem, is_now.alternates)
+        announced = {url_id for url_id, _ in old.items() ^ new.items()}
+        return announced, differs or old.keys() != new.keys()
+
+
+def _lastmods(file: SitemapFile) -> dict[UrlId, int]:
+    return dict.fromkeys(unpack(file.entries), 0) | dict(unpack_pairs(file.lastmods))

@@ -1,0 +1,107 @@
+"""The end of a quick run: it publishes, finds nothing, or must go on as a full run."""
+
+from crawlarr.crawl.crawler import CrawlResult
+from crawlarr.history.text.site import SiteText
+from crawlarr.model.enums import NEW_ERROR
+from crawlarr.model.records import UrlId
+from crawlarr.model.summary import Summary
+from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports.summary import CrawlStats
+from crawlarr.reports.verdict import failing
+from crawlarr.run.crawling import Crawling
+from crawlarr.run.custody import Custody
+from crawlarr.run.publishing import install, judge
+from crawlarr.store.findings import take_back_findings_after
+from crawlarr.store.history import History
+from crawlarr.store.pruning import prune
+from crawlarr.store.robots import RobotsHistory
+from crawlarr.store.runs import Runs
+from crawlarr.store.workspace import Workspace
+
+_UNVERIFIED_IN_AN_OUTAGE = 3
+
+
+def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
+    """None when it is to go on as a full run."""
+    site, store, run = custody.site, crawling.store, crawling.run
+    result = crawling.crawl()
+    store.carrying.note_checks(run.started_at)
+    if not result.is_walked:
+        return _nothing_new(crawling, custody, is_recorded=False)
+    snapshot = Snapshot(store.db, run, store.published, site.muting(run.started_at))
+    if url_id := _changed_unannounced(
+        snapshot, set(result.sample) & set(store.carrying.answered_otherwise())
+    ):
+        crawling.widen(f"{store.urls.text(url_id)} has changed, and no lastmod says so")
+        return None
+    summary, judgement = judge(site, snapshot, crawling.stats())
+    if judgement.is_held or _suggests_an_outage(store, result):
+        crawling.widen("it looks like an outage")
+        return None
+    has_findings = any(each.new or each.fixed for each in snapshot.findings.tally())
+    if not (summary.changes or summary.muted or has_findings or store.carrying.changes_the_lists()):
+        return _nothing_new(crawling, custody, is_recorded=True)
+    install(custody, snapshot, summary, judgement)
+    return summary
+
+
+def _changed_unannounced(snapshot: Snapshot, suspects: set[UrlId]) -> UrlId | None:
+    """A new footer on one page is no row of changes.csv, yet says that all others have it too."""
+    runs = snapshot.changes.comparison
+    assert runs
+    for url_id in sorted(suspects):
+        has_row = next(snapshot.changes.rows(runs.urls.text(url_id)), None)
+        if has_row or runs.shared(SiteText).has_changed(url_id):
+            return url_id
+    return None
+
+
+def _suggests_an_outage(store: Workspace, result: CrawlResult) -> bool:
+    return (
+        store.carrying.count_newly_unverified() >= _UNVERIFIED_IN_AN_OUTAGE
+        or store.carrying.has_lost_a_sitemap()
+        or not result.unreadable_robots.keys().isdisjoint(RobotsHistory(store.db).at(store.run.id))
+    )
+
+
+def _nothing_new(crawling: Crawling, custody: Custody, is_recorded: bool) -> Summary:
+    """The run leaves no trace but when it checked. Its summary is the last one, without news."""
+    store, site, stats = crawling.store, custody.site, crawling.stats()
+    db, published = store.db, store.published
+    assert published
+    store.carrying.hand_back()
+    Runs(db).discard(crawling.run.id)
+    if is_recorded:
+        History(db).take_back_after(published.id)
+        take_back_findings_after(db, published.id)
+        prune(db, site.keep_runs)
+    custody.confirm()
+    db.watch(None)
+    custody.commit(db)
+    standing = [each for each in site.fail_on if each != NEW_ERROR]
+    faults = failing(Snapshot(db, published, None, site.muting(store.now)), standing, [])
+    return _without_news(published.summary, stats).model_copy(
+        update={"fail_on": list(faults), "failing": faults}
+    )
+
+
+def _without_news(last: Summary, stats: CrawlStats) -> Summary:
+    traffic = {name: getattr(stats, name) for name in ("requests", "not_modified", "bytes")}
+    return Summary(
+        **dict(stats.header.model_copy(update={"run": last.run})),
+        finished_at=stats.finished_at,
+        seconds=stats.seconds,
+        counts=last.counts.model_copy(update=traffic),
+        limits_reached=last.limits_reached,
+        warnings=stats.warnings,
+        skipped=last.skipped,
+        changes={},
+        examples={},
+        fail_on=[],
+        compared_with=last.run,
+        state=last.state,
+        verdict=last.verdict,
+        findings=last.findings,
+        new_findings=dict.fromkeys(last.findings, 0),
+        quick=True,
+    )
