@@ -141,6 +141,9 @@ assets: false
 ## For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h.
 # schedule: '@daily'
 
+## For quick runs between those, which ask for about one page in a hundred. For example:
+# quickSchedule: 15m
+
 ## For schedule. By default the system's. For example:
 # timezone: Europe/Berlin
 

@@ -265,6 +265,13 @@ class Site(Model):
     schedule: Annotated[str, Read(schedules.parse), schema_or_text("number"), Trait.LOCAL] = Field(
         "@daily", description="For `crawlarr daemon`: a cron line, @hourly and its kin, or 6h."
     )
+    quick_schedule: Annotated[
+        str | None, Read(values.optional(schedules.parse)), schema_or_text("number"), Trait.LOCAL
+    ] = Field(
+        None,
+        description="For quick runs between those, which ask for about one page in a hundred.",
+        examples=["15m"],
+    )
     timezone: Annotated[
         str | None, Read(values.optional(values.timezone)), schema_or_text(), Trait.LOCAL
     ] = Field(

@@ -65,7 +65,9 @@ class Daemon(Resident):
             messages.post_bad_edit(list(self.sites.values()), str(error))
 
     def _soonest(self) -> float:
-        waiting = (entry.due for label, entry in self._entries.items() if label not in self._jobs)
+        waiting = (
+            entry.soonest for label, entry in self._entries.items() if label not in self._jobs
+        )
         return min(waiting, default=float("inf"))
 
     def _is_run_due(self) -> bool:
@@ -76,8 +78,12 @@ class Daemon(Resident):
             if label in self._jobs:
                 continue
             entry.follow_clock()
-            if entry.due <= clock.now() and self._has_room_for(label) and entry.confirm_due():
-                self._start(entry.site)
+            if entry.soonest > clock.now() or not self._has_room_for(label):
+                continue
+            if entry.due <= clock.now() and entry.confirm_due():
+                self._start(entry.site, quick=False)
+            elif entry.confirm_quick_due():
+                self._start(entry.site, quick=True)
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         super()._note(job, outcome)

@@ -41,5 +41,5 @@ class Host(Protocol):
 
     def view(self, site: Site) -> SiteView: ...
 
-    def ask_for_run(self, site: Site) -> bool:
+    def ask_for_run(self, site: Site, quick: bool) -> bool:
         """False when one is under way, or asked for already."""

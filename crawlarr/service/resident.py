@@ -49,7 +49,7 @@ class Resident:
         self._paces, self.backend = LocalPaces(), backend_for(config.process)
         self.backend.check_flags(sources)
         self._jobs: dict[str, Job] = {}
-        self._asked: list[str] = []
+        self._asked: dict[str, bool] = {}  # for each site, whether a quick run will do
         self._asking = threading.Lock()
         self._ended_before: dict[str, datetime | None] = {}  # each site's run before its job
         self._runs: defaultdict[str, Counter[RunState]] = defaultdict(Counter)
@@ -94,11 +94,14 @@ class Resident:
         runs = dict(self._runs[site.label])
         return SiteView(site, running, self._due(site, status), status, runs, progress)
 
-    def ask_for_run(self, site: Site) -> bool:
+    def ask_for_run(self, site: Site, quick: bool) -> bool:
         with self._asking:
-            if site.label in self._asked or self._is_crawling(site):
+            if site.label in self._asked:
+                self._asked[site.label] &= quick
                 return False
-            self._asked.append(site.label)
+            if self._is_crawling(site):
+                return False
+            self._asked[site.label] = quick
         self._signals.wake()
         return True
 
@@ -134,7 +137,7 @@ class Resident:
         self.config_ok = False
 
     def _is_run_due(self) -> bool:
-        return any(label not in self._jobs for label in self._asked)
+        return any(label not in self._jobs for label in list(self._asked))
 
     def _adopt(self, config: Config) -> None:
         sites = config.pick(self._names)
@@ -205,21 +208,21 @@ class Resident:
         return label not in self._jobs and len(self._jobs) < self.backend.sites_at_once
 
     def _start_asked(self) -> None:
-        for label in list(self._asked):
+        for label, quick in list(self._asked.items()):
             if label not in self.sites:
-                self._asked.remove(label)
+                del self._asked[label]
             elif self._has_room_for(label):
-                self._start(self.sites[label])
+                self._start(self.sites[label], quick)
 
-    def _start(self, site: Site) -> None:
+    def _start(self, site: Site, quick: bool) -> None:
         stop = self._signals.stop if self.backend.runs_here else threading.Event()
-        control = Control(stop=stop, paces=self._paces)
         with self._asking:
+            quick &= self._asked.get(site.label, True)
+            control = Control(stop=stop, paces=self._paces, quick=quick)
             status = read_status(site.output_dir)
             self._ended_before[site.label] = status.finished_at if status else None
             self._jobs[site.label] = Job(site, control, self.backend, self._signals.wake)
-            if site.label in self._asked:
-                self._asked.remove(site.label)
+            self._asked.pop(site.label, None)
 
     def _collect(self) -> None:
         for job in list(self._jobs.values()):

@@ -1,11 +1,13 @@
 """When each site is due."""
 
+import math
 from typing import TYPE_CHECKING
 
 import structlog
 
 from crawlarr import clock
 from crawlarr.config.models import Site
+from crawlarr.config.schedule import Schedule
 from crawlarr.model.enums import RunState
 from crawlarr.reports.status import Status, read_status
 from crawlarr.service.plans import post_plan
@@ -22,6 +24,8 @@ _BUSY_RETRY = 15
 
 def next_due(site: Site, status: Status | None) -> float:
     """0 means at once: the site never ran, its last run did not finish, or the clock was fast."""
+    if status and status.quick:
+        status = status.of_last_full_run()
     if (
         not status
         or not status.finished_at
@@ -41,6 +45,16 @@ def next_due(site: Site, status: Status | None) -> float:
     return due
 
 
+def next_quick_due(site: Site, status: Status | None) -> float:
+    """Never while the last full run is held back or failed: each would become a full run too."""
+    if not (
+        site.quick_schedule and status and (status.quick or status.state is RunState.PUBLISHED)
+    ):
+        return math.inf
+    last = status.as_of_now().finished_at or status.started_at
+    return Schedule(site.quick_schedule, site.timezone).after(last.timestamp())
+
+
 class Entry:
     """A site on the daemon's schedule."""
 
@@ -57,6 +71,14 @@ class Entry:
         (told, saved_then), saved = self._told_and_saved, read_status(self.site.output_dir)
         return told if saved in (None, saved_then) else saved
 
+    @property
+    def soonest(self) -> float:
+        return min(self.due, self.quick_due)
+
+    def confirm_quick_due(self) -> bool:
+        self.quick_due = next_quick_due(self.site, self.status)
+        return self.quick_due <= clock.now()
+
     def confirm_due(self) -> bool:
         """Someone may have run it by hand in the meantime; it is then planned for later."""
         if (due := next_due(self.site, self.status)) <= clock.now():
@@ -71,7 +93,8 @@ class Entry:
 
     def note(self, ran: Site, outcome: "Outcome") -> None:
         if not outcome.status:
-            self._plan(clock.now() + clock.real_seconds(_BUSY_RETRY))
+            self._plan(retry := clock.now() + clock.real_seconds(_BUSY_RETRY))
+            self.quick_due = max(self.quick_due, retry)
             return
         if ran.output_dir == self.site.output_dir:
             self._told_and_saved = outcome.status.as_of_now(), read_status(ran.output_dir)
@@ -80,5 +103,6 @@ class Entry:
     def _plan(self, due: float) -> None:
         self._planned_at = clock.now()
         self.due = max(due, self._planned_at)
+        self.quick_due = next_quick_due(self.site, self.status)
         post_plan(self.site, self.due)
         log.info("next run", site=self.site.label, at=iso(self.due))

@@ -215,7 +215,7 @@ class Library:
         return {name: site.output_dir / name for name in ours}
 
     def run_now(self, site: Site, query: RunNowQuery) -> Asked:
-        return Asked(site=site.label, started=self._host.ask_for_run(site))
+        return Asked(site=site.label, started=self._host.ask_for_run(site, query.quick))
 
     def accept(self, site: Site, query: AcceptQuery) -> Accepted:
         held = self.kept_runs(site).held

@@ -106,6 +106,7 @@ class RunItem(Answer):
     new_findings: dict[Severity, int] = {}
     compared_with: int | None = None
     accepted: bool = False
+    quick: bool = False
     has_results: bool = Field(description="Its pages and findings can be read.")
 
 

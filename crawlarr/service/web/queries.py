@@ -145,6 +145,8 @@ class PageQuery(Query):
 class RunNowQuery(Query):
     """How to run."""
 
+    quick: bool = Field(False, description="Ask only for what the sitemaps say has changed.")
+
 
 class AcceptQuery(Query):
     """Which run to accept."""

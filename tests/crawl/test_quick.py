@@ -1,0 +1,241 @@
+"""Quick runs."""
+
+import json
+import shutil
+import socket
+import zlib
+from urllib.request import Request, urlopen
+
+import pytest
+from loopback import Reply, page, redirect, robots, status
+from project import eventually
+
+PAGES = 110  # so the sample is two
+
+
+class Blog:
+    """A site whose sitemap is honest, unless a test says otherwise."""
+
+    def __init__(self, project):
+        self.project, self.footer, self.day = project, "Call 555 0100", 1
+        self.texts = {f"/p{n}": f"Notes on tea number {n}" for n in range(PAGES)}
+        self.links = {"/": list(self.texts)}
+        self.lastmods = dict.fromkeys(self.texts, 1)
+        project.configure(sitemap=True, retries=0)
+
+    def write(self, path, text, *links, honestly=True):
+        self.texts[path], self.links[path] = text, links
+        if honestly:
+            self.day += 1
+            self.lastmods[path] = self.day
+
+    def delete(self, path):
+        del self.texts[path], self.lastmods[path]
+
+    def serve(self, extra=()):
+        origin = self.project.site.origin
+        entries = "".join(
+            f"<url><loc>{origin}{path}</loc><lastmod>2020-01-{day:02}</lastmod></url>"
+            for path, day in self.lastmods.items()
+        )
+        tag = {"ETag": f'"{zlib.crc32(entries.encode())}"'}
+        self.project.site.routes = {
+            path: Reply(
+                f"<title>{path}</title><main><p>{text}</p><p>"
+                + " ".join(f"<a href={link}>More</a>" for link in self.links.get(path, ()))
+                + f"</p></main><footer>{self.footer}</footer>"
+            )
+            for path, text in ({"/": "Welcome"} | self.texts).items()
+        } | {"/sitemap.xml": Reply(f"<urlset>{entries}</urlset>", headers=tag), **dict(extra)}
+
+    def run(self, *arguments, extra=(), **options):
+        self.serve(extra)
+        self.project.wait(minutes=15)
+        return self.project.run(None, *arguments, **options)
+
+    @property
+    def pages_asked(self):
+        return {url for url in self.project.site.asked if url.startswith("/p")}
+
+    @property
+    def went_on_in_full(self):
+        return len(self.pages_asked) >= PAGES - 1 and not self.project.json("status.json")["quick"]
+
+
+@pytest.fixture
+def blog(project):
+    made = Blog(project)
+    made.run()
+    return made
+
+
+def test_it_gives_a_full_runs_files_and_changes_for_few_requests(project, blog):
+    blog.write("/p1", "Notes on coffee", "/unlisted", "/typo")
+    blog.write("/new", "A new page")
+    blog.write("/unlisted", "Only a link leads here", honestly=False)
+    blog.delete("/p2")
+    blog.delete("/p3")
+    moved = {"/p3": redirect("/new")}
+    shutil.copytree(project.output, project.folder / "copy")
+    blog.run("--quick", extra=moved)
+    assert len(blog.pages_asked) == 3 + 2
+    assert project.json("summary.json")["quick"] is True
+    quick = project.main_files(), project.rows("changes.csv")
+    checked = project.column("Last Checked")
+    assert len({when for url, when in checked.items() if url in project.site.asked}) == 1
+    assert checked["/p1"] > min(checked.values())
+
+    blog.run(extra=moved)
+    assert (project.changes, project.json("summary.json")["quick"]) == ([], False)
+    project.output = project.folder / "copy"
+    blog.run(extra=moved, outputDir="copy")
+    assert (project.main_files(), project.rows("changes.csv")) == quick
+    assert {kind for kind, _ in project.changes} == {
+        "edited",
+        "added",
+        "gone",
+        "moved",
+        "newlyBroken",
+    }
+
+
+def test_one_that_finds_nothing_changes_only_the_status(project, blog):
+    files, first, sampled = project.published(), project.json("status.json"), set()
+    for number in range(3):
+        if number == 2:
+            blog.write("/p1", blog.texts["/p1"], "/p5")  # saved again, with nothing to tell
+        assert "nothing new" in blog.run("--quick")
+        assert project.site.last("/sitemap.xml").status == (200 if number == 2 else 304)
+        assert not sampled & blog.pages_asked
+        sampled |= blog.pages_asked
+    assert (project.published(), len(sampled)) == (files, 7)
+    latest = project.json("status.json")
+    assert (latest["state"], latest["lastSuccessAt"]) == ("published", first["lastSuccessAt"])
+    assert latest["finishedAt"] > first["finishedAt"]
+    blog.run("--quick")
+    assert "/p1" not in blog.pages_asked
+    blog.run()
+    assert [run["run"] for run in json.loads(project.command("history", "--json"))] == [1, 2]
+
+
+def test_the_next_full_run_reports_what_no_lastmod_told_of_once(project, blog):
+    blog.write("/p1", "Notes on coffee")
+    blog.write("/p7", "Changed in secret", honestly=False)
+    blog.run("--quick")
+    assert project.changes == [("edited", "/p1")]
+    blog.run()
+    assert project.changes == [("edited", "/p7")]
+
+
+def test_a_listing_that_echoes_what_a_quick_run_told_is_no_news(project, blog):
+    def listing():
+        teaser = f"<article><h2><a href=/p1>One</a></h2><p>{blog.texts['/p1']}</article>"
+        return {"/p7": Reply(f"<main><h1>Latest</h1>{teaser}</main>")}
+
+    blog.run(extra=listing())
+    blog.write("/p1", "Notes on coffee number 1")
+    blog.run("--quick", extra=listing())
+    assert project.changes == [("edited", "/p1")]
+    blog.run(extra=listing())
+    assert project.changes == []
+
+
+def test_listings_that_dropped_a_deleted_page_give_no_broken_link(project, blog):
+    blog.links["/"].remove("/p1")
+    for listing in ("/p7", "/p8", "/p9"):
+        blog.links[listing] = ["/p1"]
+    blog.run()
+    blog.delete("/p1")
+    blog.links = {"/": blog.links["/"]}
+    blog.run("--quick")
+    assert (project.changes, project.findings("broken-link")) == ([("gone", "/p1")], {})
+    assert len(blog.pages_asked) < 10
+
+
+def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
+    blog.footer = "Call 555 0199"
+    assert "no lastmod says so" in blog.run("--quick")
+    assert blog.went_on_in_full
+    assert [row["Pages"] for row in project.rows("changes.csv")] == [str(PAGES + 1)]
+
+
+@pytest.mark.parametrize("settings", [{"exclude": ["/search"]}, {"fields": {"title": "title"}}])
+def test_it_is_a_full_run_under_new_settings(blog, settings):
+    blog.run("--quick", **settings)
+    assert blog.went_on_in_full
+
+
+def test_a_change_of_robots_txt_is_seen(project, blog):
+    blog.run("--quick", extra={"/robots.txt": robots("User-agent: *\nDisallow: /search")})
+    assert (project.changes, len(blog.pages_asked)) == ([("robots", "/robots.txt")], 2)
+
+
+def test_an_outage_is_held_and_quick_runs_never_agree_on_a_loss(project, blog):
+    blog.run("--quick", extra=dict.fromkeys(blog.texts, page(text="Back soon")), exit=1)
+    assert blog.went_on_in_full
+    blog.run()
+    for path in list(blog.texts)[:60]:
+        blog.delete(path)
+    for arguments in (["--quick"], [], ["--quick"], ["--quick"], []):
+        blog.run(*arguments, exit=1)
+    blog.run()
+    assert project.json("summary.json")["agreedLoss"] == 60
+
+
+def test_it_pushes_no_full_run_out_and_stands_in_for_none(project, blog, serve):
+    monitor = serve({"/*": page()})
+    project.configure(keepRuns=1, heartbeatUrl=monitor.origin + "/ping")
+    project.wait(days=2)
+    for number in range(2):
+        blog.write("/p1", f"Version {number}")
+        blog.run("--quick")
+    runs = json.loads(project.command("history", "--json"))
+    assert [(run["run"], run["quick"]) for run in runs] == [(1, False), (3, True)]
+    project.command("status", "--check", exit=1)
+    assert monitor.seen == []
+
+
+def test_errors_that_stand_still_fail_it_and_a_recovery_is_told(project, blog, serve):
+    receiver = serve({"/": page()})
+    blog.write("/p1", "Notes", "/typo")
+    blog.run()
+    project.configure(failOn=["error"], notify={"webhook": receiver.origin + "/"})
+    blog.run("--quick", extra={"/": status(500)}, exit=1)
+    assert "/typo" in blog.run("--quick", exit=3)
+    assert [json.loads(each.body)["events"] for each in receiver.seen] == [
+        ["failed"],
+        ["recovered"],
+    ]
+
+
+def test_the_daemon_looks_between_full_runs_and_a_deploy_hook_can_ask(project, blog):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    project.configure(
+        schedule="30d", quickSchedule="15m", listen=f"127.0.0.1:{port}", apiKey="k" * 20
+    )
+    full_at = project.json("status.json")["finishedAt"]
+    blog.write("/p1", "Notes on coffee")
+    blog.serve()
+    project.site.forget()
+    project.wait(minutes=16)
+    project.start("daemon")
+    eventually(lambda: project.json("status.json").get("changes"))
+    assert project.changes == [("edited", "/p1")]
+
+    blog.write("/p2", "Notes on cocoa")
+    blog.serve()
+    address = f"http://127.0.0.1:{port}/api/v1/sites/127.0.0.1/run?quick=true"
+    with urlopen(Request(address, method="POST", headers={"X-Api-Key": "k" * 20})) as answer:
+        assert answer.status == 202
+    eventually(lambda: project.changes == [("edited", "/p2")])
+    assert len(blog.pages_asked) == 2 * (1 + 2)
+    assert project.json("status.json")["fullFinishedAt"] == full_at
+
+
+def test_a_worker_runs_quickly_too(project, blog, broker):
+    project.start("worker")
+    blog.write("/p1", "Notes on coffee")
+    blog.run("--quick")
+    assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 3)
+    assert "nothing new" in blog.run("--quick")
