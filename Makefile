@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The commit of 1.0.0, which the benchmark runs beside today's code.
+RELEASED := 223419f
 COMPOSE := /var/tmp/crawlarr-deploy-test/compose
 # The tests start the command hundreds of times, and an installed one has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
@@ -44,6 +46,9 @@ bench: .venv/installed-dev .bench/installed ## SUITES="jdk pace" picks some
 .bench/installed: bench/requirements.txt
 	$(PYTHON) -m venv .bench
 	.bench/bin/pip install -q -r bench/requirements.txt
+	mkdir -p .bench/source && git archive $(RELEASED) | tar -x -C .bench/source
+	$(PYTHON) -m venv .bench/release
+	.bench/release/bin/pip install -q -c .bench/source/constraints.txt .bench/source
 	touch $@
 
 lock: ## Pin the newest versions of everything in constraints.txt

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import shutil
 import sqlite3
 import statistics
@@ -17,14 +18,15 @@ from sites import Generated, addresses, generated, nginx, redis, running
 
 HERE = Path(__file__).parent.absolute()
 CRAWLARR = Path(sys.executable).parent / "crawlarr"
+RELEASE = HERE.parent / ".bench/release/bin/crawlarr"
 PEER_PYTHON = HERE.parent / ".bench/bin/python"
 JDK = Path("/usr/share/doc/openjdk-17-jre-headless/api")
 ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
 
 
-def crawlarr(url, *options):
+def crawlarr(url, *options, command=CRAWLARR):
     unpaced = ("--delay=0", "--concurrency=16", "--match-type=SAME_HOST", "--max-pages=2000000")
-    return [CRAWLARR, "run", url, "-o", "out", *unpaced, *options]
+    return [command, "run", url, "-o", "out", *unpaced, *options]
 
 
 def emptied(folder):
@@ -33,8 +35,25 @@ def emptied(folder):
     return folder / "work"
 
 
+def counts(work):
+    return json.loads((work / "out/summary.json").read_text())["counts"]
+
+
 def pages(work):
-    return json.loads((work / "out/summary.json").read_text())["counts"]["pages"]
+    return counts(work)["pages"]
+
+
+def ask(url):
+    return build_opener(ProxyHandler({})).open(url).read().decode()
+
+
+def spread(costs):
+    seconds = [cost.seconds for cost in costs]
+    return f"({min(seconds):.2f} to {max(seconds):.2f} s)"
+
+
+def wget2(url):
+    return ["wget2", "-q", "-r", "-l0", "--robots=off", "--spider", "--max-threads=16", url]
 
 
 def main_files(output):
@@ -57,11 +76,9 @@ def jdk(folder):
         wget = ["-q", "-r", "-l", "inf", "-e", "robots=off"]
         contenders = {
             "Crawlarr": (3, crawlarr(url)),
+            "1.0.0": (3, crawlarr(url, command=RELEASE)),
             "GNU Wget": (3, ["wget", *wget, "--follow-tags=a,area,frame,iframe", url]),
-            "wget2": (
-                3,
-                ["wget2", *wget[:2], "-l0", "--robots=off", "--spider", "--max-threads=16", url],
-            ),
+            "wget2": (3, wget2(url)),
             "Scrapy": (1, [PEER_PYTHON, HERE / "peers/with_scrapy.py", url]),
             "Crawlee": (1, [PEER_PYTHON, HERE / "peers/with_crawlee.py", url]),
         }
@@ -73,15 +90,22 @@ def jdk(folder):
                     found[name] = len({path for status, _, path in take_log() if status == "200"})
     for name, each in costs.items():
         ratio = median(each).seconds / median(costs["Crawlarr"]).seconds
-        print(f"{name:10} {median(each)} {found[name]:7,} URLs {ratio:6.2f} times Crawlarr's time")
+        print(
+            f"{name:10} {median(each)} {found[name]:7,} URLs {ratio:6.2f} times Crawlarr's time",
+            spread(each),
+        )
 
 
 def again(folder):
-    """The JDK's API documentation, second run"""
-    need(JDK, "nginx")
+    """The JDK's API documentation, second run and quick run"""
+    need(JDK, "nginx", "wget2")
     work = emptied(folder)
     with nginx(JDK, folder) as (url, take_log):
+        (released := folder / "released").mkdir()
+        measure(crawlarr(url, command=RELEASE), released)
+        take_log()
         measure(crawlarr(url), work)
+        megabytes = (work / "out/.crawlarr/crawlarr.db").stat().st_size / 1e6
         first = sum(int(size) for _, size, _ in take_log())
         with closing(sqlite3.connect(work / "out/.crawlarr/crawlarr.db")) as db:
             rows = db.execute(
@@ -92,16 +116,49 @@ def again(folder):
             }
         links = (work / "out/links.txt").read_text().split()
         (work / "requests.json").write_text(json.dumps([(u, known.get(u, {})) for u in links]))
-        ours, bare = [], []
+        ours, bare, release, quickly, spider = ([] for _ in range(5))
         for _ in range(5):
+            release.append(measure(crawlarr(url, command=RELEASE), released))
+            quickly.append(measure(crawlarr(url, "--quick"), work))
+            spider.append(measure(wget2(url), folder, exits=(0, 8)))
             bare.append(
                 measure([sys.executable, HERE / "peers/bare_aiohttp.py", "requests.json"], work)
             )
             take_log()
             ours.append(measure(crawlarr(url), work))
             second = sum(int(size) for _, size, _ in take_log())
-    print(f"Crawlarr     {median(ours)}  {second / first:.2%} of the first run's bytes")
-    print(f"bare aiohttp {median(bare)}  ratio {median(ours).seconds / median(bare).seconds:.2f}")
+    print(f"database {megabytes:.1f} MB; {second / first:.2%} of the first run's bytes")
+    for name, each in (
+        *(("Crawlarr", ours), ("1.0.0", release), ("bare aiohttp", bare)),
+        *(("--quick", quickly), ("wget2", spider)),
+    ):
+        print(f"{name:12} {median(each)} {spread(each)}")
+    print(f"{median(ours).seconds / median(bare).seconds:.2f} times bare aiohttp")
+
+
+def quick(folder):
+    """100,000 generated pages with an honest sitemap, of which 10 are edited"""
+
+    def results(work):
+        return (*main_files(work / "out"), (work / "out/changes.csv").read_bytes())
+
+    with generated(Generated(100_000)) as origin:
+        command, work, twin = (
+            crawlarr(origin + "/p/0", "--sitemap"),
+            emptied(folder),
+            folder / "twin",
+        )
+        measure(command, work)
+        shutil.copytree(work, twin)
+        ask(f"{origin}/edit/{','.join(map(str, range(7, 100_000, 10_000)))}")
+        print(
+            f"quick {measure([*command, '--quick'], work)} {counts(work)['requests']:7,} requests"
+        )
+        print(f"full  {measure(command, twin)} {counts(twin)['requests']:7,} requests")
+        print(f"then, with nothing new {measure([*command, '--quick'], work)}")
+    changes = len(results(work)[-1].splitlines()) - 1
+    print(f"{counts(work)['requests'] / counts(twin)['requests']:.2%} of them; {changes} changes")
+    print("the same files" if results(work) == results(twin) else "THE FILES DIFFER")
 
 
 def latency(folder):
@@ -125,7 +182,7 @@ def pace(folder):
                 crawlarr(origin + "/hosts", "--delay=100", f"--match-type={ANYWHERE}"),
                 emptied(folder),
             )
-            text = build_opener(ProxyHandler({})).open(origin + "/arrivals").read().decode()
+            text = ask(origin + "/arrivals")
         hosts = [list(map(float, line.split())) for line in text.splitlines()]
         shares = [0.1 * (len(times) - 1) / (times[-1] - times[0]) for times in hosts]
         gap = min(b - a for times in hosts for a, b in itertools.pairwise(times))
@@ -136,7 +193,7 @@ def pace(folder):
 
 
 def scale(folder):
-    """Generated sites with 50 links a page"""
+    """Generated sites with 50 links and 60 words a page"""
     each = []
     for size in (100_000, 1_000_000, 100_000):  # before and after, since the machine's speed drifts
         with generated(Generated(size)) as origin:
@@ -147,13 +204,14 @@ def scale(folder):
 
 
 def history(folder):
-    """30 runs of an unchanged site of 100,000 pages"""
-    work, sizes = emptied(folder), []
-    with generated(Generated(100_000)) as origin:
+    """30 runs of 10,000 generated pages, of which 1% are edited before each"""
+    work, sizes, dice = emptied(folder), [], random.Random(0)
+    with generated(Generated(10_000)) as origin:
         for _ in range(30):
             measure(crawlarr(origin + "/p/0"), work)
             sizes.append(sum(path.stat().st_size for path in (work / "out/.crawlarr").iterdir()))
-    print(f"{sizes[0] / 2**20:.1f} MB after the first, {sizes[-1] / 2**20:.1f} MB after the last")
+            ask(f"{origin}/edit/{','.join(map(str, dice.sample(range(10_000), 100)))}")
+    print(f"{sizes[0] / 1e6:.1f} MB after the first, {sizes[-1] / 1e6:.1f} MB after the last")
 
 
 def start(folder):
@@ -218,7 +276,7 @@ def fleet(folder):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (start, jdk, again, latency, pace, scale, history, auto, render, fleet)
+    for suite in (start, jdk, again, quick, latency, pace, scale, history, auto, render, fleet)
 }
 
 if __name__ == "__main__":

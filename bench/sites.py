@@ -1,11 +1,12 @@
 """The sites that the benchmark crawls and the servers that it needs, all on loopback."""
 
 import asyncio
+import hashlib
 import multiprocessing
 import socket
 import subprocess
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -23,6 +24,13 @@ http {{
 SHELL = """<!DOCTYPE html><div id=root></div><script>
 fetch("/data" + location.pathname).then(answer => answer.text()).then(text => root.innerHTML = text)
 </script>"""
+SITEMAP_PAGES = 50_000
+WORDS = [
+    a + b + c
+    for a in ("ta", "mo", "shi", "ke", "fu", "ra", "ni", "lo")
+    for b in "bdglmnrs"
+    for c in ("a", "en", "ior", "um")
+]
 
 
 def free_port():
@@ -80,7 +88,10 @@ def redis(folder):
 
 @dataclass(frozen=True)
 class Generated:
-    """Each page links to its 10 children in a tree, and to 40 pages spread over the whole site."""
+    """Each page links to its 10 children in a tree, and to 40 pages spread over the whole site.
+
+    It has 60 words of its own. `/edit/N` changes one on page N, and its lastmod in the sitemaps.
+    """
 
     pages: int
     latency: float = 0
@@ -91,7 +102,9 @@ class Generated:
     def wait(self, number):
         return self.slow_latency if self.slow_latency and number % 100 == 99 else self.latency
 
-    def body(self, number):
+    def body(self, number, edits=0):
+        seed = hashlib.shake_128(number.to_bytes(4)).digest(60)
+        text = " ".join(map(WORDS.__getitem__, seed))
         children = range(10 * number + 1, 10 * number + 11)
         spread = ((number * 7919 + step * 104729) * 2654435761 for step in range(40))
         links = "".join(
@@ -100,13 +113,25 @@ class Generated:
         )
         return (
             f"<!DOCTYPE html><title>Page {number}</title><main><h1>Page "
-            f"{number}</h1><ul>{links}</ul></main>"
+            f"{number}</h1><p>{text}</p><p>Edition {edits}.</p><ul>{links}</ul></main>"
         )
+
+    def sitemap_index(self):
+        parts = range(0, self.pages, SITEMAP_PAGES)
+        files = "".join(f"<sitemap><loc>/sitemap/{first}</loc></sitemap>" for first in parts)
+        return f"<sitemapindex>{files}</sitemapindex>"
+
+    def sitemap(self, first, edits):
+        entries = "".join(
+            f"<url><loc>/p/{n}</loc><lastmod>{2000 + edits[n]}-01-01</lastmod></url>"
+            for n in range(first, min(first + SITEMAP_PAGES, self.pages))
+        )
+        return f"<urlset>{entries}</urlset>"
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, site, arrivals):
-        self.site, self.arrivals = site, arrivals
+    def __init__(self, site, arrivals, edits):
+        self.site, self.arrivals, self.edits = site, arrivals, edits
 
     def connection_made(self, transport):
         self.transport = transport
@@ -114,29 +139,36 @@ class _Connection(asyncio.Protocol):
 
     def data_received(self, request):
         path = request.split(b" ", 2)[1].decode()
-        status, body, wait = "200 OK", "", 0
+        status, body, wait, tag = "200 OK", "", 0, ""
         if path == "/arrivals":
             body = "\n".join(" ".join(map(str, times)) for times in self.arrivals.values())
         elif path == "/hosts":
             body = "".join(
                 f'<a href="http://{h}:{self.port}/p/0"></a>' for h in addresses(self.site)
             )
+        elif path.startswith("/edit/"):
+            self.edits.update(map(int, path[6:].split(",")))
+        elif path == "/sitemap.xml":
+            body = self.site.sitemap_index()
+        elif path.startswith("/sitemap/"):
+            body = self.site.sitemap(int(path[9:]), self.edits)
         elif path.startswith("/data/p/"):
             body = self.site.body(int(path[8:]))
         elif path.startswith("/p/") and self.site.scripted:
             body = SHELL
-        elif path.startswith("/p/"):
+        elif path.startswith("/p/") and path[3:].isdigit():
             if self.site.pages <= 1000:
                 self.arrivals[self.host].append(time.monotonic())
-            wait = self.site.wait(int(path[3:]))
-            if b"If-None-Match" in request:
+            number = int(path[3:])
+            wait, tag = self.site.wait(number), f'"{self.edits[number]}"'
+            if f"If-None-Match: {tag}".encode() in request:
                 status = "304 Not Modified"
             else:
-                body = self.site.body(int(path[3:]))
+                body = self.site.body(number, self.edits[number])
         else:
             status = "404 Not Found"
         answer = (
-            f'HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\nETag: "1"\r\n'
+            f"HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\nETag: {tag}\r\n"
             f"Content-Length: {len(body)}\r\n\r\n{body}"
         ).encode()
         if wait:
@@ -151,9 +183,9 @@ def addresses(site):
 
 def _serve(site, port):
     async def serve():
-        arrivals = defaultdict(list)
+        arrivals, edits = defaultdict(list), Counter()
         await asyncio.get_running_loop().create_server(
-            lambda: _Connection(site, arrivals), addresses(site), port
+            lambda: _Connection(site, arrivals, edits), addresses(site), port
         )
         await asyncio.Future()
 
