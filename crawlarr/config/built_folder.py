@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +42,7 @@ class BuiltFolder:
         self._path, self._root = path, Path(os.path.realpath(path))
         base = urls.split(base_url)
         self._origin, self._prefix = base.origin, base_folder(base.path)
+        self._real_folder = lru_cache(maxsize=1024)(os.path.realpath)  # it asks about each part
 
     def locate(self, url: str) -> Located:
         parts = urls.split(url)
@@ -63,10 +65,13 @@ class BuiltFolder:
     def _first_file(self, names: list[str]) -> Located:
         for name in names:
             with suppress(OSError, ValueError):  # too long, or with a NUL
-                path = Path(os.path.realpath(f"{self._root}/{name}"))
-                if not path.is_relative_to(self._root):
+                folder, _, file = f"{self._root}/{name}".rpartition("/")
+                path = f"{self._real_folder(folder)}/{file}"
+                if file == ".." or os.path.islink(path):
+                    path = os.path.realpath(path)
+                if not f"{path}/".startswith(os.path.join(self._root, "")):
                     return Located(leads_outside=".." not in name.split("/"))
-                if path.is_file():
+                if os.path.isfile(path):
                     return Located(self._root / name.lstrip("/"))
         return Located()
 

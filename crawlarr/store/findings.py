@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from crawlarr.model.enums import Severity
@@ -84,7 +85,9 @@ class FindingLog:
 
     def set_files(self, on_links: Iterable[str], file_of: Callable[[str], str]) -> None:
         """The file to mend: the one with the link, or else the URL's own, or else its sitemap."""
-        self._db.connection.create_function("file_of", 1, lambda url: url and file_of(url))
+        self._db.connection.create_function(
+            "file_of", 1, lru_cache(maxsize=65_536)(lambda url: url and file_of(url))
+        )
         own, source = (f"nullif(file_of({url_of(column)}), '')" for column in ("n.url", "found_on"))
         self._db.execute(
             "UPDATE found AS n SET file = coalesce(CASE WHEN rule IN"
