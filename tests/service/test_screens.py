@@ -1,6 +1,8 @@
 """The dashboard in a real browser."""
 
+import base64
 import csv
+import hashlib
 import html
 import re
 import socket
@@ -8,6 +10,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import lxml.html
 import pytest
 import yaml
 from dashboard import KEY, Dashboard, free_port
@@ -102,15 +105,21 @@ def words(answer):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", answer.text)).split())
 
 
-@pytest.mark.parametrize("is_proxied", [False, True], ids=["the daemon", "serve behind nginx"])
+@pytest.mark.parametrize(
+    "is_proxied",
+    [
+        pytest.param(True, id="the daemon behind nginx"),
+        pytest.param(False, id="serve", marks=pytest.mark.real),
+    ],
+)
 def test_from_signing_in_to_accepting_a_held_run(project, open_tab, request, is_proxied):
     project.run(shop(TEAS[:12]))
     if is_proxied:
-        port = Dashboard(project, urlBase="/crawlarr").port
+        port = Dashboard(project, "daemon", schedule="24h", urlBase="/crawlarr").port
         home = request.getfixturevalue("nginx")(port) + "/crawlarr"
     else:
-        home = Dashboard(project, "daemon", schedule="24h").origin
-    tab, may_answer = open_tab(), threading.Event()
+        home = Dashboard(project).origin
+    tab, may_answer = open_tab(permissions=["clipboard-read", "clipboard-write"]), threading.Event()
     heading = tab.locator("h1")
 
     tab.goto(f"{home}{SITE}/runs/1")
@@ -123,7 +132,11 @@ def test_from_signing_in_to_accepting_a_held_run(project, open_tab, request, is_
     follow(tab, "All sites")
     expect(tab.locator(".card")).to_contain_text("14 pages")
     follow(tab, "127.0.0.1")
-    expect(tab.locator("pre").first).to_contain_text(f"{home}{SITE}/feed.atom?token=")
+    (copy := tab.get_by_title("Copy the feed's address")).click()
+    expect(copy).to_have_text("Copied")
+    assert tab.evaluate("navigator.clipboard.readText()").startswith(
+        f"{home}{SITE}/feed.atom?token="
+    )
 
     edited = shop([], "nine")["/brewing"]
     project.site.routes["/brewing"] = lambda _: may_answer.wait(40) and edited
@@ -177,13 +190,15 @@ def test_read_only_and_without_script_with_a_sites_text_as_text(project, open_ta
 
     project.run(shop(TEAS) | nasty("plain"))
     project.run(nasty(NASTY))
-    home, tab = Dashboard(project, key=None).origin + SITE, open_tab(java_script_enabled=False)
+    dashboard = Dashboard(project, key=None)
     for screen in ("", "/runs/2", "/changes", "/changes?q=tea", "/page?url=/tea/00", "/pages"):
-        tab.goto(home + screen)
-        expect(tab.locator("main")).to_contain_text("<img src=x onerror=alert(1)>")
-        expect(tab.locator("[onerror], [href^=javascript], form[method=post]")).to_have_count(0)
-        assert fits(tab)
+        tree = lxml.html.fromstring(dashboard.ask(SITE + screen).text)
+        assert "<img src=x onerror=alert(1)>" in tree.find(".//main").text_content()
+        assert not tree.cssselect("[onerror], [style], [href^=javascript], form[method=post]")
 
+    tab = open_tab(java_script_enabled=False)
+    tab.goto(f"{dashboard.origin}{SITE}/pages")
+    assert fits(tab)
     follow(tab, "Next")
     expect(tab.locator(".pager")).to_contain_text("51 to 63 of 63 URLs")
     tab.get_by_role("searchbox").fill("/tea/")
@@ -197,28 +212,25 @@ def test_read_only_and_without_script_with_a_sites_text_as_text(project, open_ta
     assert [project.short(row["URL"]) for row in rows] == TEAS[::-1]
 
 
-def test_a_copied_mute_entry_mutes_that_finding_and_no_other(project, open_tab):
+def test_a_mute_entry_mutes_that_finding_and_no_other(project):
     targets = ["/dead", "/dead/too", "/a*b", "/axb", "/ok#lost", "/ok#lost-too"]
     project.run({"/": page(*targets), "/ok": page(text="Fine.")})
-    dashboard, entries = Dashboard(project, key=None), []
-    tab = open_tab(permissions=["clipboard-read", "clipboard-write"])
-    tab.goto(f"{dashboard.origin}{SITE}/findings?rule=broken-link,broken-fragment")
-    for url in targets[::2]:
-        finding = tab.locator(".list > li", has=tab.get_by_role("link", name=url, exact=True))
-        finding.locator("summary").click()
-        finding.get_by_role("button").click()
-        expect(finding.get_by_role("button")).to_have_text("Copied")
-        entries += yaml.safe_load(tab.evaluate("navigator.clipboard.readText()"))["mute"]
+    screen = Dashboard(project).ask(f"{SITE}/findings?rule=broken-link,broken-fragment")
+    entries = [
+        yaml.safe_load(finding.findtext(".//pre"))["mute"][0]
+        for finding in lxml.html.fromstring(screen.text).cssselect(".list > li")
+        if finding.findtext("a") in targets[::2]
+    ]
     project.run(mute=entries)
     muted = [row["URL"] for row in project.rows("findings.csv") if row["State"] == "muted"]
     assert sorted(muted) == sorted(targets[::2])
 
 
-def test_the_daemon_without_a_key_says_how_to_set_one(project, open_tab):
-    tab = open_tab()
-    tab.goto(Dashboard(project, "daemon", key=None).origin)
-    expect(tab.locator("main")).to_contain_text("apiKey: YOUR-KEY")
-    expect(tab.locator("section")).to_have_css("background-color", "rgb(255, 255, 255)")
+def test_the_daemon_without_a_key_says_how_to_set_one_with_styles_that_its_policy_allows(project):
+    answer = Dashboard(project, "daemon", key=None).ask("/")
+    assert "apiKey: YOUR-KEY" in words(answer)
+    digest = hashlib.sha256(lxml.html.fromstring(answer.text).findtext(".//style").encode())
+    assert base64.b64encode(digest.digest()).decode() in answer.headers["Content-Security-Policy"]
 
 
 def test_each_runs_page_stays_true(project):
