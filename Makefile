@@ -24,12 +24,17 @@ test-deploy: .venv/installed-dev ## The image and compose files under podman, an
 
 REAL_SITES := wordpress wordpress-theme-twentytwentythree mariadb-server php-fpm php-cli php-mysql \
 	php-xml nginx hugo postgresql-doc-15 python3.11-doc openjdk-17-doc mediawiki dokuwiki cgit \
-	fcgiwrap git php-sqlite3 apache2 squid
+	fcgiwrap git php-sqlite3 apache2 squid prometheus
 
-test-real: .venv/installed-dev ## Edits on real sites. Needs Debian 12, and root to install them
+test-real: .venv/installed-dev .schemathesis/installed ## Edits on real sites. Needs Debian 12, and root to install them
 	dpkg -s $(REAL_SITES) >/dev/null 2>&1 || { apt-get update -qq && \
 		DEBIAN_FRONTEND=noninteractive apt-get install -qqy $(REAL_SITES); }
 	$(BIN)/pytest -m real -v -s tests/real tests/service/test_screens.py
+
+.schemathesis/installed:
+	$(PYTHON) -m venv .schemathesis
+	.schemathesis/bin/pip install -q 'schemathesis>=4,<5'
+	touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
