@@ -212,6 +212,23 @@ def test_asking_twice_starts_one_run(project, site, command):
     assert bool(ended["nextRunAt"]) == (command == "daemon")
 
 
+def test_serve_shows_a_timers_run_and_starts_no_second(project, site):
+    may_answer = threading.Event()
+    site.routes["/"] = lambda _: may_answer.wait(60) and page()
+    board = Dashboard(project)
+    run = project.start("run")
+    eventually(lambda: board.site()["state"] == "running")
+    assert board.site("/run", 202, "POST")["started"] is False
+    assert [each["state"] for each in eventually(lambda: board.site("/runs")["items"])] == [
+        "running"
+    ]
+    assert board.site("/pages")["total"] == 0
+    board.site("/pages?run=1", 404)
+    may_answer.set()
+    assert run.wait(60) == 0
+    assert (board.site()["run"], board.site("/pages")["total"]) == (1, 1)
+
+
 def test_a_held_run_is_shown_only_by_its_number_until_it_is_accepted(project):
     project.run(WHOLE)
     project.run(SHRUNK, exit=1)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from crawlarr import __version__
+from crawlarr import __version__, clock
 from crawlarr.config.models import Site
 from crawlarr.errors import BusyError, CrawlarrError, UsageError
 from crawlarr.model.enums import RunState, Severity, SiteVerdict
@@ -282,25 +282,30 @@ class Library:
             return model.model_validate_json(index.overview())
 
     def _index_ahead(self) -> None:
-        """A large site's published run is indexed before anyone has to wait for that."""
+        """A large site's latest results are indexed before anyone has to wait for that."""
         done: dict[str, object] = {}
-        while not self._closed.wait(_LOOK_SECONDS):
+        while not self._closed.wait(clock.real_seconds(_LOOK_SECONDS)):
             is_served = self.can_act or not self._host.has_schedule
             for site in filter(is_large, self._host.sites.values() if is_served else ()):
                 status = read_status(site.output_dir)
-                stamp = (status and status.last_success_at, site.state_path, site.mute)
+                stamp = (status and status.finished_at, site.state_path, site.mute)
                 if done.get(site.label) != stamp:
                     done[site.label] = stamp
-                    for query in (ChangesQuery(), FindingsQuery(), PagesQuery()):
-                        self._prepare(site, query)
+                    with suppress(CrawlarrError, CancelledError):  # whoever asks is told why
+                        self._prepare(site)
 
-    def _prepare(self, site: Site, query: RowsQuery) -> None:
-        with suppress(CrawlarrError, Refusal, CancelledError):  # whoever asks is told why
+    def _prepare(self, site: Site) -> None:
+        held = self.kept_runs(site).held
+        lost = [ChangesQuery(run=held.run)] if held else []
+        wanted: list[RowsQuery] = [*lost, ChangesQuery(), FindingsQuery(), PagesQuery()]
+        for query in wanted:
             try:
                 if not self._closed.is_set() and (index := self._rows(site, query)):
                     index.close()
             except NotReady as missing:
                 missing.building.result()
+            except Refusal:  # the run before it is no longer kept
+                continue
 
 
 def _has_words(query: Searched, *texts: str) -> bool:
