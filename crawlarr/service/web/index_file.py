@@ -7,6 +7,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
 
     item: BaseModel
     texts: Iterable[str | None]
-    keys: Sequence[Any]
+    keys: Mapping[str, Any]
 
 
 class Selection(NamedTuple):
@@ -48,20 +49,21 @@ class IndexWriter:
             "CREATE INDEX by_target ON inlinks (target)"
         )
 
-    def rows(self, columns: Sequence[str], sorts: Iterable[str], entries: Iterable[Entry]) -> None:
-        """In the order that breaks ties."""
+    def rows(self, sorts: Sequence[str], filters: Sequence[str], entries: Iterable[Entry]) -> None:
+        """In the order that breaks ties, by which they can also be sorted as `id`."""
+        columns = list(dict.fromkeys([*filters, *sorts]))
         self._db.execute(f"CREATE TABLE keys (id INTEGER PRIMARY KEY, {', '.join(columns)}, text)")
         add_keys = f"INSERT INTO keys VALUES (?, ?{', ?' * len(columns)})"
         for number, (item, texts, keys) in enumerate(entries):
             text = "\n".join(filter(None, texts))
             if (readable := readable_url(text)) != text:
                 text += f"\n{readable}"
-            self._db.execute(add_keys, (number, *keys, text.casefold()))
+            self._db.execute(add_keys, (number, *map(keys.get, columns), text.casefold()))
             cells = json.dumps([*vars(item).values()], separators=(",", ":"))
             self._db.execute("INSERT INTO items VALUES (?, ?)", (number, cells))
-        for column in set(sorts) & set(columns):
-            self._db.execute(f"CREATE INDEX by_{column} ON keys ({column})")
-        self._db.execute("CREATE INDEX by_id ON keys (id)")  # far narrower than the table
+        for column in ("id", *sorts):  # with the filters in it, it answers without the table
+            covered = ", ".join(dict.fromkeys([column, "id", *filters]))
+            self._db.execute(f"CREATE INDEX by_{column} ON keys ({covered})")
 
     def overview(self, overview: BaseModel) -> None:
         self._db.execute("INSERT INTO overview VALUES (?)", (overview.model_dump_json(),))
@@ -96,28 +98,28 @@ class Index:
 
     def select(self, wanted: Selection, limit: int = -1, offset: int = 0) -> tuple[int, list[int]]:
         """How many rows match, and the ids of some."""
-        conditions, values = [], []
-        for column, allowed in wanted.filters.items():
-            if allowed:
-                conditions.append(f"+{column} IN (SELECT value FROM json_each(?))")
-                values.append(json.dumps(allowed))
-        for word in dict.fromkeys(wanted.words.casefold().split()):
-            conditions.append("instr(text, ?)")
-            values.append(word)
+        filters = {column: [*{*allowed}] for column, allowed in wanted.filters.items() if allowed}
+        words = [*{*wanted.words.casefold().split()}]
+        conditions = [f"+{name} IN ({', '.join('?' * len(of))})" for name, of in filters.items()]
+        values = [*chain(*filters.values()), *words]
+        matches = " AND ".join(conditions + ["instr(text, ?)"] * len(words))
         column, way = wanted.sort.lstrip("-"), "DESC" if wanted.sort.startswith("-") else "ASC"
-        # One pass over the table finds the matches, and one over the column's index orders them.
-        matches = f"SELECT id FROM keys WHERE {' AND '.join(conditions)}"
-        order = f"id {way}" if column == "id" else f"{column} {way}, id {way}"
-        part = (
-            f"SELECT id FROM keys INDEXED BY by_{column} {'WHERE +id IN matches' * bool(values)}"
-            f" ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
-        )
-        total, ids = self._db.execute(
-            f"WITH matches AS MATERIALIZED ({matches if values else 'SELECT 0'})"
-            f" SELECT (SELECT count(*) FROM {'matches' if values else 'keys'}),"
-            f" (SELECT json_group_array(id) FROM ({part}))",
-            values,
-        ).fetchone()
+        order = ", ".join(f"{each} {way}" for each in dict.fromkeys([column, "id"]))
+        ordered = f"SELECT id FROM keys INDEXED BY by_{column}"
+        part = f"ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
+        if words:  # one pass over the table finds them, and one over the index orders them
+            sql = (
+                f"WITH found AS MATERIALIZED (SELECT id FROM keys WHERE {matches})"
+                " SELECT (SELECT count(*) FROM found), json_group_array(id)"
+                f" FROM ({ordered} WHERE +id IN found {part})"
+            )
+        else:
+            where, values = matches and f"WHERE {matches}", values * 2
+            sql = (
+                f"SELECT (SELECT count(*) FROM keys {where}), json_group_array(id)"
+                f" FROM ({ordered} {where} {part})"
+            )
+        total, ids = self._db.execute(sql, values).fetchone()
         return total, json.loads(ids)
 
     def cells(self, ids: Sequence[int]) -> Iterator[list[Any]]:

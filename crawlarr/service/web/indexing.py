@@ -74,10 +74,10 @@ def _pages(snapshot: Snapshot, index: IndexWriter) -> None:
                 "indexable": page.indexable,
                 "inSitemap": page.in_sitemap,
             }
-            yield Entry(page, (page.url, page.page_title, page.error), [keys[c] for c in columns])
+            yield Entry(page, (page.url, page.page_title, page.error), keys)
 
-    columns = [*PAGE_SORTS[1:], "indexable", "inSitemap"]
-    index.rows(columns, PAGE_SORTS, entries())
+    filters = ("status", "contentType", "clickDepth", "indexable", "inSitemap")
+    index.rows([column for column in PAGE_SORTS if column != "url"], filters, entries())
     index.inlinks(_inlinks(snapshot))
     index.overview(
         PagesOverview(
@@ -115,14 +115,12 @@ def _findings(snapshot: Snapshot, index: IndexWriter) -> None:
         Entry(
             FindingItem.of(row),
             (row.rule, row.url, row.detail, row.found_on),
-            (
-                *(SEVERITY_RANKS[row.severity], row.rule, STATE_RANKS[row.state]),
-                *(row.url, row.pages, row.since),
-            ),
+            row._asdict()
+            | {"severity": SEVERITY_RANKS[row.severity], "state": STATE_RANKS[row.state]},
         )
         for row in snapshot.findings.rows()
     )
-    index.rows(("severity", "rule", "state", "url", "pages", "since"), FINDING_SORTS, entries)
+    index.rows(FINDING_SORTS, ("rule", "severity", "state"), entries)
     index.overview(FindingsOverview(rules=snapshot.findings.tally()))
 
 
@@ -132,11 +130,11 @@ def _changes(snapshot: Snapshot, index: IndexWriter) -> None:
         Entry(
             ChangeItem.of(row),
             (row.kind, row.url, row.before, row.after, row.detail),
-            (row.kind, row.pages, inlinks, row.muted),
+            {"change": row.kind, "pages": row.pages, "inlinks": inlinks, "muted": row.muted},
         )
         for row, inlinks in changes.rows_with_inlinks()
     )
-    index.rows(("change", "pages", "inlinks", "muted"), CHANGE_SORTS, entries)
+    index.rows([column for column in CHANGE_SORTS if column != "url"], ("change", "muted"), entries)
     counts = changes.counts()
     folds = {kind: changes.folded(kind, _FOLDS) for kind in counts}
     index.overview(ChangesOverview(counts=counts, muted=changes.count_muted(), folds=folds))
