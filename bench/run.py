@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+from dashboard import dashboard
 from measure import measure, median, stolen_share
 from sites import Generated, addresses, generated, nginx, redis, running
 
@@ -276,7 +277,10 @@ def fleet(folder):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (start, jdk, again, quick, latency, pace, scale, history, auto, render, fleet)
+    for suite in (
+        *(start, jdk, again, quick, latency, pace, scale, history, auto, render, fleet),
+        dashboard,
+    )
 }
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def running(command, folder):
         subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log) as process,
     ):
         try:
-            yield
+            yield process
         finally:
             process.terminate()
 
@@ -97,6 +97,7 @@ class Generated:
     latency: float = 0
     slow_latency: float = 0  # of every hundredth page
     hosts: int = 1
+    retitles: bool = False  # an edit changes the title too
     scripted: bool = False  # each page is a shell that fetches its links
 
     def wait(self, number):
@@ -105,6 +106,7 @@ class Generated:
     def body(self, number, edits=0):
         seed = hashlib.shake_128(number.to_bytes(4)).digest(60)
         text = " ".join(map(WORDS.__getitem__, seed))
+        title = f"Page {number}" + "!" * edits * self.retitles
         children = range(10 * number + 1, 10 * number + 11)
         spread = ((number * 7919 + step * 104729) * 2654435761 for step in range(40))
         links = "".join(
@@ -112,7 +114,7 @@ class Generated:
             for n in (*children, *spread)
         )
         return (
-            f"<!DOCTYPE html><title>Page {number}</title><main><h1>Page "
+            f"<!DOCTYPE html><title>{title}</title><main><h1>Page "
             f"{number}</h1><p>{text}</p><p>Edition {edits}.</p><ul>{links}</ul></main>"
         )
 
