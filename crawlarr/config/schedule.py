@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -32,9 +33,7 @@ class Schedule:
         line = _NICKNAMES.get(self.text, self.text)
         if len(line.split()) < 5:
             return moment + float(values.duration()(line))
-        times = CronSim(line, datetime.fromtimestamp(moment, self._zone()))
-        # In the hour that the clocks repeat, a local time can lie in the past.
-        return next(time.timestamp() for time in times if time.timestamp() > moment)
+        return _next_time(line, self._zone(), moment)
 
     def day_of(self, moment: float) -> date:
         return datetime.fromtimestamp(moment, self._zone()).date()
@@ -48,6 +47,13 @@ class Schedule:
             return tzlocal.get_localzone()
         except (LookupError, ValueError):  # TZ holds a rule, not a name
             return datetime.now().astimezone().tzinfo or UTC
+
+
+@lru_cache(maxsize=4096)  # the dashboard asks the same of every site, again and again
+def _next_time(line: str, zone: tzinfo, moment: float) -> float:
+    times = CronSim(line, datetime.fromtimestamp(moment, zone))
+    # In the hour that the clocks repeat, a local time can lie in the past.
+    return next(time.timestamp() for time in times if time.timestamp() > moment)
 
 
 def parse(value: Any) -> str:
