@@ -41,13 +41,6 @@ def shop(tmp_path_factory):
     assert "Traceback" not in project.log
 
 
-def untimed(table):
-    rows = csv.DictReader(io.StringIO(table.decode()))
-    return [
-        [cell for cell in row.items() if cell[0] not in ("Bytes", "Response ms")] for row in rows
-    ]
-
-
 def urls(project, listing):
     return [project.short(item["url"]) for item in listing["items"]]
 
@@ -57,7 +50,7 @@ def test_rows_are_those_of_the_files(shop, name):
     project, board = shop
     file = (project.output / f"{name}.csv").read_bytes()
     view = board.ask(f"/api/v1/sites/127.0.0.1/{name}?format=csv&limit=1").body
-    assert untimed(view) == untimed(file)
+    assert view == file
     assert board.ask(f"/api/v1/sites/127.0.0.1/files/{name}.csv").body == file
     header, *rows = csv.reader(io.StringIO(file.decode("utf-8-sig")))
     listing = board.site(f"/{name}")

@@ -170,6 +170,7 @@ class PageItem(Answer):
     language: str | None
     final_url: str = Field(title="Final URL")
     final_status: int | None
+    last_checked: str
 
     @classmethod
     def of(cls, row: PageRow) -> Self:
@@ -186,6 +187,7 @@ class PageItem(Answer):
                 "response_ms": row.milliseconds,
                 "first_seen": iso(row.first_seen) if row.first_seen else None,
                 "last_changed": iso(row.changed_at) if row.changed_at else None,
+                "last_checked": iso(int(row.checked_at)),
                 "language": row.facts[facts.language] or None,
             }
         )
