@@ -238,6 +238,15 @@ def test_a_held_run_is_shown_only_by_its_number_until_it_is_accepted(project):
     board.site("/accept", 409, "POST")
 
 
+def test_a_deleted_history_leaves_no_run_to_link_to(project):
+    project.run({"/": page()})
+    board = Dashboard(project)
+    assert board.site()["run"] == 1
+    shutil.rmtree(project.output / ".crawlarr")
+    assert [board.site()[key] for key in ("state", "run", "trend")] == ["published", None, []]
+    assert "The history of its runs is gone" in board.ask("/sites/127.0.0.1").text
+
+
 def test_sites_without_a_history_or_with_a_damaged_one(project, site):
     sites = [{"name": name} for name in ("fine", "hurt", "new")]
     project.run({"/": page()}, sites=sites)

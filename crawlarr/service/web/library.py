@@ -237,7 +237,7 @@ class Library:
 
     @contextmanager
     def _history(self, site: Site) -> Iterator[tuple[Database | None, KeptRuns]]:
-        if not os.path.exists(site.state_path / FILE_NAME):
+        if not _has_history(site):
             yield None, KeptRuns(None)
             return
         with open_to_read(site.state_path, not self._host.backend.runs_here, _CACHE_KB) as db:
@@ -246,6 +246,9 @@ class Library:
     def _glance(self, view: SiteView) -> Glance:
         """It is read again only when the status moves on, so 200 cards open no database."""
         site, status = view.site, view.status
+        if not _has_history(site):
+            self._glances.pop(site.label, None)
+            return Glance()
         stamp = status and (site.state_path, status.state, status.started_at, status.finished_at)
         if (known := self._glances.get(site.label)) and known[0] == stamp:
             return known[1]
@@ -306,6 +309,10 @@ class Library:
                 missing.building.result()
             except Refusal:  # the run before it is no longer kept
                 continue
+
+
+def _has_history(site: Site) -> bool:
+    return os.path.exists(site.state_path / FILE_NAME)
 
 
 def _has_words(query: Searched, *texts: str) -> bool:
