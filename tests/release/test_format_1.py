@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from dashboard import Dashboard
 from loopback import page, robots
 
 from . import shop
@@ -222,3 +223,11 @@ def test_only_what_broke_on_the_night_of_the_upgrade_is_a_new_finding(project, s
         ("sitemap-dead", f"{shop.BASE}/about"),
     ]
     assert {row["State"] for row in rows} == {"new", "open"}
+
+
+def test_the_dashboard_claims_no_clean_bill_for_a_run_that_looked_for_no_findings(project):
+    restore(project, "held")
+    board = Dashboard(project)
+    screen = board.ask(f"/sites/{board.api('/sites')['items'][0]['site']}").text
+    figures = re.findall(r"<b>\d+</b> (error|warning|broken link|live page)", screen)
+    assert figures == ["broken link", "live page"]
