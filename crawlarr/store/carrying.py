@@ -149,7 +149,8 @@ class Carrying:
         self._db.execute(
             f"UPDATE OR REPLACE answers SET run = {published} WHERE run = {run} AND NOT is_carried"
         )
-        self._db.execute(f"UPDATE OR REPLACE sitemaps SET run = {published} WHERE run = {run}")
+        self._db.execute(f"DELETE FROM sitemaps WHERE run = {published}")
+        self._db.execute(f"UPDATE sitemaps SET run = {published} WHERE run = {run}")
 
 
 def forget_checks(db: Database) -> None:

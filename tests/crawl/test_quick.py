@@ -118,6 +118,18 @@ def test_one_that_finds_nothing_changes_only_the_status(project, blog):
     assert [run["run"] for run in json.loads(project.command("history", "--json"))] == [1, 2]
 
 
+def test_it_stays_quick_after_a_part_of_the_sitemap_got_another_name(project, blog):
+    urlset = project.site.routes["/sitemap.xml"]
+
+    def with_part(name):
+        part = f"<sitemap><loc>{project.site.origin}{name}</loc></sitemap>"
+        return {"/sitemap.xml": Reply(f"<sitemapindex>{part}</sitemapindex>"), name: urlset}
+
+    for name in ("/a.xml", "/b.xml", "/b.xml"):
+        assert "nothing new" in blog.run("--quick", extra=with_part(name))
+        assert len(blog.pages_asked) == 2
+
+
 def test_the_next_full_run_reports_what_no_lastmod_told_of_once(project, blog):
     blog.write("/p1", "Notes on coffee")
     blog.write("/p7", "Changed in secret", honestly=False)
