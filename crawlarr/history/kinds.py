@@ -19,6 +19,7 @@ from crawlarr.history.text import words
 from crawlarr.history.text.site import SiteText
 from crawlarr.history.third_parties import new_hosts
 from crawlarr.model.enums import TROUBLE, Reason, Verdict
+from crawlarr.text import counted
 from crawlarr.web import urls
 
 
@@ -48,8 +49,11 @@ class ChangeKind:
     def noun(self, count: int) -> str:
         return self.nouns[count != 1]
 
-    def amount(self, count: int) -> str:
-        """Such as `3 pages gone` or `1 title`."""
+    def amount(self, count: int, assets: int = 0) -> str:
+        """Such as `1 title`, or `3 pages and 1 asset gone` if one of the four is an asset."""
+        if assets and self.nouns[0].startswith("page "):
+            pages = f"{counted(count - assets, 'page')} and " if count > assets else ""
+            return pages + counted(assets, "asset") + self.nouns[0].removeprefix("page")
         return f"{count:,} {self.noun(count)}"
 
 

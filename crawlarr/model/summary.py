@@ -108,6 +108,7 @@ class Summary(RunHeader):
     accepted: bool = False
     highlights: dict[str, list[Highlight]] = {}
     happened: list[str] = []  # the kinds of change that count for `failOn` and messages
+    asset_changes: dict[str, int] = {}  # how many of `changes` are of assets
     muted: int = 0
     suggested_excludes: list[str] = []
     agreed_loss: int = 0  # the pages lost by a run that published itself after being held

@@ -18,7 +18,8 @@ from crawlarr.store.urls import Urls
 _TABLE = """
 DROP TABLE IF EXISTS temp.changes;
 CREATE TEMP TABLE changes (
-    kind, url, before, after, pages, detail, muted, url_id, inlinks, url_ids, cause, counts_as
+    kind, url, before, after, pages, detail, muted, url_id, inlinks, url_ids, cause, counts_as,
+    is_asset
 )
 """
 _FOLD_FROM, _SAMPLE_ROWS = 3, 100
@@ -70,9 +71,10 @@ class Changes:
         if counts_as and self._muting:
             texts = map(self._urls.text, change.pages)
             counts_as = None if all(self._muting.covers(counts_as, t) for t in texts) else counts_as
+        version = runs.new_version(first)
         self._db.execute(
             "INSERT INTO changes VALUES (:kind, :url, :before, :after, :pages, :detail, :muted,"
-            " :url_id, :inlinks, :url_ids, :cause, :counts_as)",
+            " :url_id, :inlinks, :url_ids, :cause, :counts_as, :is_asset)",
             {
                 "kind": kind.id,
                 "url": url,
@@ -82,10 +84,11 @@ class Changes:
                 "detail": change.detail,
                 "muted": muted,
                 "url_id": first,
-                "inlinks": runs.new_version(first).inlinks or runs.old_version(first).inlinks,
+                "inlinks": version.inlinks or runs.old_version(first).inlinks,
                 "url_ids": pack(change.pages) if len(change.pages) > 1 else None,
                 "cause": change.cause and json.dumps([*change.cause, change.detail]),
                 "counts_as": counts_as,
+                "is_asset": version.is_asset,
             },
         )
 
@@ -141,6 +144,10 @@ class Changes:
         sql = "SELECT kind, count(*) FROM changes WHERE NOT muted GROUP BY kind"
         counts = dict(self._db.execute(sql))
         return {kind: counts[kind] for kind in KINDS if kind in counts}
+
+    def counts_of_assets(self) -> dict[str, int]:
+        sql = "SELECT kind, count(*) FROM changes WHERE is_asset AND NOT muted GROUP BY kind"
+        return dict(self._db.execute(sql))
 
     def count_muted(self) -> int:
         return int(self._db.value("SELECT total(muted) FROM changes"))

@@ -74,6 +74,7 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
             for kind in changes
         },
         happened=snapshot.changes.happened(),
+        asset_changes=snapshot.changes.counts_of_assets(),
         muted=snapshot.changes.count_muted(),
         fail_on=[],
         compared_with=snapshot.compared_with.id if snapshot.compared_with else None,

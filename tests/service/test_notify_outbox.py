@@ -37,7 +37,7 @@ def test_digests_wait_for_a_receiver_and_come_in_order_and_once(project, receive
     project.wait(days=6)
     project.run({"/": page(*"abcdef")})
     gone, failed, recovered = arrived(receiver, "text")
-    assert ("1 page gone" in gone, "failed" in failed, "normal" in recovered) == (True,) * 3
+    assert ("1 page gone" in gone, "failed" in failed, "again" in recovered) == (True,) * 3
     assert ("delivered sooner" in gone, "delivered sooner" in recovered) == (True, False)
     project.run()
     assert not receiver.seen

@@ -6,7 +6,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loopback import page, redirect, status
+from loopback import Reply, page, redirect, status
 
 from crawlarr.config.loader import Sources, load
 from crawlarr.service.messages.digest import compose
@@ -51,6 +51,21 @@ def test_bad_news_comes_before_a_recovery_and_names_a_page_with_the_link(project
     assert re.match(r"Crawlarr, 127.0.0.1: 1 page gone, 1 [a-z ]+, publishing again\n", text)
     assert "- /b: 404, linked from /\n" in text
     assert "- /typo: 404, linked from /a" in text
+
+
+def test_a_recovery_with_open_errors_is_not_normal(project, receiver):
+    project.run({"/": page("/typo"), "/typo": status(404)})
+    project.run({"/": status(500)}, exit=1)
+    project.run({"/": page("/typo")})
+    assert last(receiver)["title"].endswith(": publishing again, with 1 error open")
+
+
+def test_an_image_is_not_counted_among_the_pages(project, receiver):
+    home = Reply("<title>Home</title><a href=/a>A</a><img src=/i.png alt=I>")
+    image = Reply("PNG", headers={"Content-Type": "image/png"})
+    project.run({"/": home, "/a": page(), "/i.png": image}, assets=True)
+    project.run({"/a": status(404), "/i.png": status(404)})
+    assert last(receiver)["text"].count("1 page and 1 asset gone") == 2
 
 
 def test_an_edit_of_the_scope_says_how_many_pages_it_left_out(project):

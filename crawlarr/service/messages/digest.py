@@ -7,7 +7,7 @@ from crawlarr import clock
 from crawlarr.audit import RULES
 from crawlarr.config.models import Site
 from crawlarr.history.kinds import KINDS, ChangeKind, Tone, template, worst_first
-from crawlarr.model.enums import NEW_ERROR, RunState, Severity
+from crawlarr.model.enums import NEW_ERROR, RunState, Severity, SiteVerdict
 from crawlarr.model.summary import Summary
 from crawlarr.reports.folder import HELD
 from crawlarr.service.messages.layout import Digest, Mood, Section, cut
@@ -63,7 +63,7 @@ def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
         yield _STATES[letter.state]
         return
     news = [
-        (kind.amount(summary.changes[kind.id]), _MOODS.get(kind.tone, Mood.INFO))
+        (_amount(kind, summary), _MOODS.get(kind.tone, Mood.INFO))
         for kind in _kinds(letter.events, summary)
     ]
     if NEW_ERROR in letter.events and (summary.new_errors or not news):
@@ -75,7 +75,20 @@ def _headlines(letter: Letter) -> Iterator[tuple[str, Mood]]:
         yield f"a held run published itself with {lost} lost", Mood.FAILURE
     yield from sorted(news, key=lambda headline: list(Mood).index(headline[1]))
     if RECOVERED in letter.events and not summary.agreed_loss:
-        yield "publishing again" if news else "back to normal", Mood.SUCCESS
+        yield _recovery(summary, has_news=bool(news))
+
+
+def _recovery(summary: Summary, has_news: bool) -> tuple[str, Mood]:
+    if has_news:
+        return "publishing again", Mood.SUCCESS
+    if summary.verdict is SiteVerdict.ERROR:
+        errors = counted(summary.findings[Severity.ERROR], "error")
+        return f"publishing again, with {errors} open", Mood.WARNING
+    return "back to normal", Mood.SUCCESS
+
+
+def _amount(kind: ChangeKind, summary: Summary) -> str:
+    return kind.amount(summary.changes[kind.id], summary.asset_changes.get(kind.id, 0))
 
 
 def _errors_in_brief(summary: Summary) -> str:
@@ -127,7 +140,7 @@ def _sections(summary: Summary) -> Iterator[Section]:
                 (cut(inert(line(kind.id, change)), _LONGEST_LINE), change.rows)
                 for change in summary.highlights.get(kind.id, ())
             ]
-            yield Section(kind.amount(count), count, lines)
+            yield Section(_amount(kind, summary), count, lines)
 
 
 def _footer(site: Site, letter: Letter) -> Iterator[str]:
