@@ -1,5 +1,6 @@
 """Quick runs."""
 
+import gzip
 import json
 import shutil
 import socket
@@ -251,3 +252,46 @@ def test_a_worker_runs_quickly_too(project, blog, broker):
     blog.run("--quick")
     assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 3)
     assert "nothing new" in blog.run("--quick")
+
+
+def behind_a_cookie(request):
+    return page(title="Members") if "in=1" in request.headers.get("cookie", "") else status(403)
+
+
+SMALL_SHOP = {
+    "/": page("/a", "/door", "/members", "http://other.test/x", head="<script src=/1.js></script>"),
+    "/a": page("/b", text="Assam"),
+    "/b": page("/c"),
+    "/c": page(),
+    "/1.js": Reply("0", type="text/javascript"),
+    "/door": page(headers={"Set-Cookie": "in=1"}),
+    "/members": behind_a_cookie,
+    "/new": page(title="New"),
+    "/sitemap.xml": redirect("/map.xml.gz"),
+    "http://other.test/x": page(),
+}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"assets": True, "checkExternal": True}, {"maxPages": 5}, {"maxHops": 1}, {"baseUrl": "/in"}],
+    ids=lambda settings: next(iter(settings)),
+)
+def test_it_equals_a_full_run_under_other_settings(project, site, settings):
+    def sitemap(year, *paths):
+        entries = (f"<url><loc>{each}</loc><lastmod>{year}</lastmod></url>" for each in paths)
+        body = f"<urlset><url><loc>/b</loc></url>{''.join(entries)}</urlset>"
+        return {"/map.xml.gz": Reply(gzip.compress(body.encode()), type="application/gzip")}
+
+    project.configure(sitemap=True, matchType="SAME_HOST", proxy=site.origin, **settings)
+    project.run(SMALL_SHOP | {"/in": redirect("/")} | sitemap(2020, "/a", "/members"))
+    assert "nothing new" in project.run(None, "--quick")
+    shutil.copytree(project.output, project.folder / "copy")
+    edited = {"/a": page("/b", "http://other.test/dead", text="Darjeeling")}
+    project.run(edited | sitemap(2021, "/a", "/members", "/new"), "--quick")
+    assert project.json("summary.json")["quick"]
+    quick = project.main_files(), project.changes
+    project.output = project.folder / "copy"
+    project.run(outputDir="copy")
+    assert (project.main_files(), project.changes) == quick
+    assert ("edited", "/a") in project.changes
