@@ -68,6 +68,7 @@ class _Worker:
     ) -> None:
         self._process, self._reader, self._writer = process, reader, writer
         self._waiting: deque[asyncio.Future[_Result | _Death]] = deque()
+        self._unsent: list[bytes] = []
         self._listener = asyncio.create_task(self._listen())
         self.load = 0
 
@@ -94,13 +95,20 @@ class _Worker:
     async def read(self, document: Document, options: ReadOptions, size: int) -> _Result | _Death:
         result: asyncio.Future[_Result | _Death] = asyncio.get_running_loop().create_future()
         self._waiting.append(result)
-        with suppress(OSError, RuntimeError):  # the listener will see that it died
-            self._writer.write(pickle.dumps((document, options)))
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._send)
+        self._unsent.append(pickle.dumps((document, options)))
         self.load += size
         try:
             return await result
         finally:
             self.load -= size
+
+    def _send(self) -> None:
+        """Pages that arrived together go in one write, which wakes the worker once."""
+        unsent, self._unsent = self._unsent, []
+        with suppress(OSError, RuntimeError):  # the listener will see that it died
+            self._writer.write(b"".join(unsent))
 
     async def _listen(self) -> None:
         read, selector = self._reader.readexactly, None

@@ -101,7 +101,8 @@ class Contents:
             "SELECT 1 FROM history JOIN contents c ON c.id = content"
             " WHERE since <= ?1 AND until > ?1 AND text IS NULL"
         )
-        return self._db.one(sql, (run,)) is not None
+        has_any = self._db.one("SELECT 1 FROM contents WHERE text IS NULL")  # by its index
+        return bool(has_any and self._db.one(sql, (run,)))
 
     def keys_of(self, fact: Fact[dict[str, str]], run: RunId) -> set[str]:
         """All keys that this fact had on any page, in the kept runs up to this one."""

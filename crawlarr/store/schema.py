@@ -245,7 +245,8 @@ CREATE TABLE checks (url INTEGER PRIMARY KEY, at REAL NOT NULL);
 ALTER TABLE sitemaps ADD COLUMN etag TEXT;
 ALTER TABLE sitemaps ADD COLUMN last_modified TEXT;
 DROP TABLE contents;
-ALTER TABLE new_contents RENAME TO contents
+ALTER TABLE new_contents RENAME TO contents;
+CREATE INDEX contents_from_format_1 ON contents (id) WHERE text IS NULL
 """
 
 MIGRATIONS = [_FORMAT_1, _FORMAT_2]
