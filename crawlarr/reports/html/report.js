@@ -42,6 +42,20 @@ function remember(key, isOpen) {
   history.replaceState({ opened: [...opened] }, "");
 }
 
+// On Back, a busy browser may restore the scroll position before the lists are built again.
+addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href]");
+  if (link && !link.getAttribute("href").startsWith("#")) {
+    history.replaceState({ ...history.state, scrollY }, "");
+  }
+});
+addEventListener("pageshow", () => {
+  const { scrollY: left, ...rest } = history.state ?? {};
+  if (left === undefined) return;
+  scrollTo({ top: left, behavior: "instant" });
+  history.replaceState(rest, "");
+});
+
 // `fill` is called when it first opens.
 function disclosure(details, key, fill) {
   let wasOpen = details.open = opened.get(key) ?? details.open;
