@@ -17,6 +17,7 @@ def stall_half_way(project, site):
     project.configure()
     process = project.start("run")
     eventually(lambda: len(site.asked) == 402)
+    eventually(lambda: project.sql("SELECT count(*) FROM answers") == [(400,)])
     return process
 
 

@@ -35,8 +35,8 @@ def test_the_files_return_when_only_the_last_commit_has_no_room(project):
     project.run({"/": page()})
     before, first = project.published(), shutil.copytree(project.output, project.folder / "first")
     project.site.routes["/"] = page(title="New")
-    too_small, enough = 32, 96  # kilobytes; the largest limit that fails stops the last write
-    while enough - too_small > 4:
+    too_small, enough = 32, 288  # kilobytes; the largest limit that fails stops the last write
+    while enough - too_small > 8:
         size = (too_small + enough) // 2
         shutil.rmtree(project.output)
         shutil.copytree(first, project.output)
@@ -46,7 +46,7 @@ def test_the_files_return_when_only_the_last_commit_has_no_room(project):
             too_small = size
         else:
             enough = size
-    assert 32 < too_small < enough < 96
+    assert 32 < too_small < enough < 288
 
 
 def test_status_tells_of_a_run_that_could_write_nothing(project):

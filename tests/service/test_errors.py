@@ -3,13 +3,16 @@
 import asyncio
 import gc
 import json
-from http.client import RemoteDisconnected
+import socket
+from types import SimpleNamespace
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
-from crawlarr.service.endpoints import Endpoints
 
 from crawlarr import logs
+from crawlarr.config.models import Process
+from crawlarr.service.web.server import Server
 
 
 def test_a_task_that_fails_unseen_is_logged_without_its_text(capsys):
@@ -29,8 +32,12 @@ def test_a_task_that_fails_unseen_is_logged_without_its_text(capsys):
 
 def test_an_endpoint_that_fails_is_logged(capsys):
     logs.configure("json")
-    server = Endpoints("127.0.0.1:0", lambda: 1 / 0)
-    with pytest.raises(RemoteDisconnected):
-        urlopen(f"http://127.0.0.1:{server.server_address[1]}/healthz")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    host = SimpleNamespace(process=Process(), sites={}, is_healthy=lambda: 1 / 0)
+    server = Server(host, address, "")
+    with pytest.raises(HTTPError, match="500") as refused:
+        urlopen(f"http://{address}/healthz")
+    refused.value.close()
     server.close()
     assert "ZeroDivisionError" in capsys.readouterr().err
