@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from crawlarr.history.comparison import Comparison
 from crawlarr.history.text import words
 from crawlarr.history.text.edits import Edit, PageDiff, Role
+from crawlarr.store.contents import Contents
 from crawlarr.store.database import Database
+from crawlarr.store.history import History
 from crawlarr.store.runs import Run
+from crawlarr.store.urls import Urls
 from crawlarr.text import from_to
 
 _LABELS = {
@@ -20,13 +23,19 @@ _NO_WORDS = "a block whose words are not stored"
 
 def text_edits(db: Database, before: Run, after: Run, url: str) -> list[Edit] | None:
     """None when the two runs have no texts of this URL that can be compared."""
-    runs = Comparison(db, before, after)
-    url_id = runs.urls.find(url)
-    old, new = runs.old_version(url_id).content, runs.new_version(url_id).content
+    urls, history = Urls(db), History(db)
+    old_id = new_id = urls.find(url)
+    # A Comparison reads both runs whole, so only a site that may have moved gets one.
+    may_have_moved = before.scope.get("base_url") != after.scope.get("base_url")
+    if may_have_moved and (renames := Comparison(db, before, after).renames):
+        old_id = renames.old(new_id)
+    versions = history.version(old_id, before.id), history.version(new_id, after.id)
+    old, new = (version.content if version else None for version in versions)
     if not (old and new):
         return None
-    contents = runs.contents.get(old), runs.contents.get(new)
-    if diff := PageDiff.of(runs.contents, *contents, url):
+    stored = Contents(db, urls)
+    contents = stored.get(old), stored.get(new)
+    if diff := PageDiff.of(stored, *contents, url):
         return list(diff.edits(contents[1].volatile))
     return [] if old == new or contents[0].text == contents[1].text is not None else None
 
