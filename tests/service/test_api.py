@@ -69,6 +69,8 @@ def test_rows_are_those_of_the_files(shop, name):
         ("status=404&status=none", 1, ["/lost"]),
         ("q=CAF%C3%89+%C3%A4rger", 1, ["/caf%C3%A9"]),
         ("q=%25", 1, ["/caf%C3%A9"]),
+        ("q=t*a", 0, []),
+        ("q=[t]ea", 0, []),
         ("sort=-inlinks&limit=1", 5, ["/tea"]),
         ("sort=-pageTitle&indexable=true&offset=1", 3, ["/", "/caf%C3%A9"]),
         ("sort=-url&contentType=html&clickDepth=1", 2, ["/tea", "/caf%C3%A9"]),

@@ -4,6 +4,7 @@ A request makes only a few statements of one row each, since every step waits fo
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -79,6 +80,11 @@ def writing(path: Path) -> Iterator[IndexWriter]:
         yield IndexWriter(connection)
 
 
+def _anywhere(word: str) -> str:
+    """A pattern for GLOB, which is quicker than `instr`."""
+    return "*" + re.sub(r"[*?[]", r"[\g<0>]", word) + "*"
+
+
 class Index:
     """An open file. It stays readable when the cache drops it."""
 
@@ -99,10 +105,10 @@ class Index:
     def select(self, wanted: Selection, limit: int = -1, offset: int = 0) -> tuple[int, list[int]]:
         """How many rows match, and the ids of some."""
         filters = {column: [*{*allowed}] for column, allowed in wanted.filters.items() if allowed}
-        words = [*{*wanted.words.casefold().split()}]
+        words = [_anywhere(word) for word in {*wanted.words.casefold().split()}]
         conditions = [f"+{name} IN ({', '.join('?' * len(of))})" for name, of in filters.items()]
         values = [*chain(*filters.values()), *words]
-        matches = " AND ".join(conditions + ["instr(text, ?)"] * len(words))
+        matches = " AND ".join(conditions + ["text GLOB ?"] * len(words))
         column, way = wanted.sort.lstrip("-"), "DESC" if wanted.sort.startswith("-") else "ASC"
         order = ", ".join(f"{each} {way}" for each in dict.fromkeys([column, "id"]))
         ordered = f"SELECT id FROM keys INDEXED BY by_{column}"
