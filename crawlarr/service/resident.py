@@ -99,7 +99,9 @@ class Resident:
             if site.label in self._asked:
                 self._asked[site.label] &= quick
                 return False
-            if self._is_crawling(site):
+            job = self._jobs.get(site.label)
+            asks_for_more = job is not None and job.control.quick and not quick
+            if self._is_crawling(site) and not asks_for_more:
                 return False
             self._asked[site.label] = quick
         self._signals.wake()

@@ -238,12 +238,23 @@ def test_the_daemon_looks_between_full_runs_and_a_deploy_hook_can_ask(project, b
 
     blog.write("/p2", "Notes on cocoa")
     blog.serve()
-    address = f"http://127.0.0.1:{port}/api/v1/sites/127.0.0.1/run?quick=true"
-    with urlopen(Request(address, method="POST", headers={"X-Api-Key": "k" * 20})) as answer:
-        assert answer.status == 202
+
+    def ask_for_run(query):
+        address = f"http://127.0.0.1:{port}/api/v1/sites/127.0.0.1/run{query}"
+        with urlopen(Request(address, method="POST", headers={"X-Api-Key": "k" * 20})) as answer:
+            return json.load(answer)["started"]
+
+    assert ask_for_run("?quick=true")
     eventually(lambda: project.changes == [("edited", "/p2")])
     assert len(blog.pages_asked) == 2 * (1 + 2)
     assert project.json("status.json")["fullFinishedAt"] == full_at
+
+    blog.serve({"/": project.site.routes["/"].but(wait=1)})
+    project.site.forget()
+    eventually(lambda: ask_for_run("?quick=true"))
+    eventually(lambda: "/" in project.site.asked)
+    assert ask_for_run("")
+    eventually(lambda: project.json("status.json")["fullFinishedAt"] != full_at)
 
 
 def test_a_worker_runs_quickly_too(project, blog, broker):
