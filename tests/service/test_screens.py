@@ -240,7 +240,7 @@ def test_each_runs_page_stays_true(project):
         return words(dashboard.ask(SITE + path))
 
     for path in ("", "/changes", "/findings", "/pages"):
-        assert "no published run" in screen(path)
+        assert ("no published run" if path else "No run has been published yet") in screen(path)
     project.run(shop(TEAS[:12]))
     project.run(shop(TEAS[:12], "nine"))
     project.run(dict.fromkeys(TEAS[:12]), exit=1)
