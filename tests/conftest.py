@@ -6,6 +6,7 @@ import pytest
 from broker import PASSWORD, Broker
 from hypothesis import HealthCheck, settings
 from loopback import Site
+from pki import Certificate
 from project import Project
 
 settings.register_profile(
@@ -80,3 +81,13 @@ def broker(project, tmp_path):
     made.stop()
     if project.started:
         assert PASSWORD not in project.log
+
+
+@pytest.fixture
+def root(project, monkeypatch):
+    """A certificate authority that the system trusts."""
+    made = Certificate("Root")
+    (project.folder / "root.pem").write_bytes(made.pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(project.folder / "root.pem"))
+    project.configure(retries=0)
+    return made

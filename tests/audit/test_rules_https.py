@@ -8,15 +8,6 @@ SHOP, PLAIN = "https://shop.test", "http://shop.test/"
 
 
 @pytest.fixture
-def root(project, monkeypatch):
-    made = Certificate("Root")
-    (project.folder / "root.pem").write_bytes(made.pem)
-    monkeypatch.setenv("SSL_CERT_FILE", str(project.folder / "root.pem"))
-    project.configure(retries=0)
-    return made
-
-
-@pytest.fixture
 def crawl_shop(project, site, serve, root):
     """The shop's https side has `routes`, and its http side answers with `plain`."""
     shop = serve(tls=Certificate("Shop", root, "shop.test").server(project.folder))

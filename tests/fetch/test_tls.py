@@ -12,15 +12,6 @@ from wire import fetch
 from crawlarr import limits
 
 
-@pytest.fixture
-def root(project, monkeypatch):
-    made = Certificate("Root")
-    (project.folder / "root.pem").write_bytes(made.pem)
-    monkeypatch.setenv("SSL_CERT_FILE", str(project.folder / "root.pem"))
-    project.configure(retries=0)
-    return made
-
-
 def test_each_failure_names_its_cause(project, site, serve, root):
     folder, shop = project.folder, Certificate("Shop", root, "127.0.0.1")
     old = shop.server(folder, ciphers="ALL")
