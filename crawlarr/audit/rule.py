@@ -11,10 +11,12 @@ from inspect import cleandoc
 from typing import Any
 
 from crawlarr.audit.sources import Source
-from crawlarr.history.kinds import ChangeKind
+from crawlarr.history.kinds import ChangeKind, gone, newly_broken, unverified
 from crawlarr.model.enums import Severity
 
 OFF = None
+# A row of one of these kinds already tells of the findings that it shows.
+SAME_NEWS = (gone, newly_broken, unverified)
 
 
 class Subject(Enum):

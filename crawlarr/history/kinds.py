@@ -58,7 +58,7 @@ class ChangeKind:
 
 
 KINDS: dict[str, ChangeKind] = {}
-_PERMANENT = (301, 308)
+PERMANENT = (301, 308)
 
 
 def _kind(
@@ -292,7 +292,7 @@ def redirected(url: Transition) -> Change | None:
     if not (new.target_varies or runs.is_same_url(before, after)):
         was, now = urls.split(before), urls.split(after)
         cause = (was.origin, now.origin) if was.target == now.target else ("…", after)
-    elif status and (status in _PERMANENT) != (new.status in _PERMANENT):
+    elif status and (status in PERMANENT) != (new.status in PERMANENT):
         cause = (str(status), str(new.status))
     else:
         return None

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from crawlarr.audit import RULES
 from crawlarr.audit.duplicates import content_signatures, new_addresses
-from crawlarr.history.kinds import gone, newly_broken, unverified
+from crawlarr.audit.rule import SAME_NEWS
+from crawlarr.history.kinds import gone
 from crawlarr.model.enums import LIMITS, NEW_ERROR, STANDING, FindingState, Severity
 from crawlarr.query.changes import ChangeRow
 from crawlarr.query.findings import FindingRow
@@ -13,8 +14,6 @@ from crawlarr.query.snapshot import Snapshot
 from crawlarr.store.database import Database, open_temporary
 from crawlarr.store.side_by_side import put_side_by_side
 from crawlarr.web.aliases import Aliases
-
-_SAME_NEWS = (gone, newly_broken, unverified)
 
 
 class TwoSites:
@@ -57,7 +56,7 @@ class TwoSites:
         """As in changes.csv, and then the new errors that no other row tells of."""
         told = set()
         for row in self._both.changes.rows():
-            if any(row.kind == kind.id for kind in _SAME_NEWS):
+            if any(row.kind == kind.id for kind in SAME_NEWS):
                 told.add((row.kind, row.url))
             yield row._replace(detail=self.moves.get(row.url, "")) if row.kind == gone.id else row
         for error in self._new_errors:

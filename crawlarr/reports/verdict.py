@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from crawlarr.audit import RULES
+from crawlarr.audit.rule import SAME_NEWS
 from crawlarr.audit.rules.indexing import site_noindex
 from crawlarr.audit.rules.sitemaps import sitemap_unreadable
 from crawlarr.config.models import Site
-from crawlarr.history.kinds import KINDS, gone, newly_broken, template, unverified
+from crawlarr.history.kinds import KINDS, template
 from crawlarr.model.enums import NEW_ERROR, STANDING, FindingState, Severity, SiteVerdict, Verdict
 from crawlarr.model.summary import Fault, NewErrors, Summary
 from crawlarr.query.findings import FindingRow
@@ -16,7 +17,6 @@ from crawlarr.query.snapshot import Snapshot
 from crawlarr.text import from_to
 
 _EXAMPLES, MOST_FAILURES = 10, 20
-_SAME_NEWS = (gone, newly_broken, unverified)
 _OR_WORSE = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
 
 
@@ -56,8 +56,8 @@ def failing(
 def _new_errors(snapshot: Snapshot) -> tuple[dict[str, NewErrors], bool]:
     """Those that no change tells of already, and whether any at all is worth a message."""
     changes = snapshot.changes
-    told = {kind: changes.pages_with(kind) for kind in _SAME_NEWS}
-    muted = {kind: changes.pages_with(kind, only_muted=True) for kind in _SAME_NEWS}
+    told = {kind: changes.pages_with(kind) for kind in SAME_NEWS}
+    muted = {kind: changes.pages_with(kind, only_muted=True) for kind in SAME_NEWS}
     counts, first, is_news = Counter[str](), defaultdict[str, list[Fault]](list), False
     for url_ids, row in snapshot.findings.new_errors():
         kinds = [kind for kind in RULES[row.rule].shown_by if url_ids & told.get(kind, set())]

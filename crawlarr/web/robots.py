@@ -4,12 +4,12 @@ Written here because protego matches agents by prefix, splits a group at an unkn
 miscounts the longest match. The tests compare the two where protego is right.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from crawlarr.web.patterns import Wildcard, comparable
+from crawlarr.web.saved_text import WIDE_MARKS
 
 FORBIDDEN = "forbidden by robots.txt"
 
@@ -21,12 +21,6 @@ _MOST_AGENTS, _MOST_RULES = 1000, 100_000
 _MISSPELT = dict.fromkeys(("dissallow", "dissalow", "disalow", "diasllow", "disallaw"), "disallow")
 # A mark may be cut short, or stand in the middle of files that were joined.
 _PADDING = " \t\v\f\0\xa0\ufeff\udcef\udcbb"
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 @dataclass(frozen=True)
@@ -129,7 +123,7 @@ def _all_rules(body: bytes) -> str:
 
 
 def _records(body: bytes) -> Iterator[tuple[str, str]]:
-    codec = next((codec for mark, codec in _WIDE_MARKS if body.startswith(mark)), None)
+    codec = next((codec for mark, codec in WIDE_MARKS if body.startswith(mark)), None)
     text = body.decode(codec, "replace") if codec else body.decode("utf-8", "surrogateescape")
     for line in re.split(r"[\r\n]+", text):
         line = line.partition("#")[0].strip(_PADDING)

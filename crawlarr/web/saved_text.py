@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-_MARKS = (
+WIDE_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 50
 
 
 def decode_saved(data: bytes) -> str:
-    codec = next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
+    codec = next((codec for mark, codec in WIDE_MARKS if data.startswith(mark)), None)
     if not codec and data[:200].count(0) > len(data[:200]) // 3:
         codec = "utf-16-be" if data.startswith(b"\0") else "utf-16-le"
     try:

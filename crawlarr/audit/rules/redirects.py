@@ -14,7 +14,6 @@ from crawlarr.model.enums import Severity, Verdict
 from crawlarr.model.records import Finding, UrlId
 from crawlarr.web import urls
 
-_PERMANENT = (301, 308)
 # Other names of a start page: its index file, `/home`, or a language's folder.
 _START_PAGE = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?/?(?:(?:index|default|home(?:page)?|start|main)(?:\.\w+)?/?)?",
@@ -43,7 +42,9 @@ def link_to_redirect(audit: Audit) -> Iterator[Finding]:
 
     Link to where it ends.
     """
-    for url in audit.where(f"{IS_WORKING_REDIRECT} AND {IS_LINKED} AND status IN {_PERMANENT}"):
+    for url in audit.where(
+        f"{IS_WORKING_REDIRECT} AND {IS_LINKED} AND status IN {kinds.PERMANENT}"
+    ):
         yield Finding(url.id, audit.end(url).text, pages=url.version.inlinks)
 
 
@@ -61,7 +62,7 @@ def redirect_to_home(audit: Audit) -> Iterator[Finding]:
         version, path = url.version, urls.split(url.text).path
         was_page = url.id in earlier or (audit.changes and audit.changes.old_version(url.id).live)
         # A temporary redirect is how a link that sets a language or a currency returns.
-        is_for_good = version.status in _PERMANENT and (version.inlinks or version.in_sitemap)
+        is_for_good = version.status in kinds.PERMANENT and (version.inlinks or version.in_sitemap)
         if not (was_page or is_for_good or version.in_sitemap or version.is_start_url):
             continue
         within = "/" + path.removeprefix(home).lstrip("/")
