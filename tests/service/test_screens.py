@@ -276,3 +276,27 @@ def test_two_hundred_sites_are_paged_searched_and_filtered(project):
     assert len({name for n in range(4) for name in cards(f"offset={60 * n}")}) == 200
     assert cards("q=SITE-19") == [f"site-19{n}" for n in range(10)]
     assert cards("show=failed") == ["site-150"]
+
+
+def test_an_image_is_not_counted_among_the_pages(project):
+    home = Reply("<title>Home</title><a href=/a>A</a><img src=/i.png alt=I><img src=/j.png alt=J>")
+    image = Reply("PNG", headers={"Content-Type": "image/png"})
+    project.run({"/": home, "/a": page(), "/i.png": image, "/j.png": image}, assets=True)
+    project.run({"/i.png": status(404)})
+    assert "1 asset gone" in lxml.html.parse(project.output / "report.html").xpath(
+        "normalize-space(//*[@id='change-gone']/summary)"
+    )
+    project.run({"/a": status(404), "/j.png": status(404)})
+    dashboard = Dashboard(project)
+    for path, amounts in {
+        "/": ["1 page and 1 asset gone"],
+        SITE: ["2 pages and assets gone", "1 page and 1 asset gone", "1 asset gone"],
+        f"{SITE}/runs/2": ["1 asset gone"],
+        f"{SITE}/changes?against=1": ["3 pages and assets gone"],
+    }.items():
+        text = words(dashboard.ask(path))
+        assert [amount for amount in amounts if amount not in text] == []
+        assert not re.search("pages? gone", text)
+    feed = dashboard.ask(f"{SITE}/feed.atom").text
+    assert feed.count("1 page and 1 asset gone") == 2
+    assert not re.search("pages? gone", feed)

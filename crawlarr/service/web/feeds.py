@@ -105,7 +105,9 @@ def _title(run: RunItem, summary: Summary | None) -> str:
     if run.state is not RunState.PUBLISHED or not summary:
         return f"Run {run.run} {'failed' if run.state is RunState.FAILED else 'was held back'}"
     changes = [
-        kind.amount(run.changes[kind.id]) for kind in worst_first() if kind.id in run.changes
+        kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
+        for kind in worst_first()
+        if kind.id in run.changes
     ]
     return f"Run {run.run}: {', '.join(changes) or headline(summary).text}"
 
@@ -122,7 +124,7 @@ def _lines(run: RunItem, summary: Summary | None) -> Iterator[str]:
         yield from (f"- {each}" for each in errors.first)
     for kind in worst_first():
         if count := summary.changes.get(kind.id):
-            yield from ("", kind.amount(count))
+            yield from ("", kind.amount(count, summary.asset_changes.get(kind.id, 0)))
             yield from (f"- {line(kind.id, each)}" for each in summary.highlights.get(kind.id, ()))
 
 

@@ -137,7 +137,8 @@ def _changes(snapshot: Snapshot, index: IndexWriter) -> None:
     index.rows([column for column in CHANGE_SORTS if column != "url"], ("change", "muted"), entries)
     counts = changes.counts()
     folds = {kind: changes.folded(kind, _FOLDS) for kind in counts}
-    index.overview(ChangesOverview(counts=counts, muted=changes.count_muted(), folds=folds))
+    assets, muted = changes.counts_of_assets(), changes.count_muted()
+    index.overview(ChangesOverview(counts=counts, asset_counts=assets, muted=muted, folds=folds))
 
 
 _PARTS: dict[Part, Callable[[Snapshot, IndexWriter], None]] = {

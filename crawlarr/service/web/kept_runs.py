@@ -19,6 +19,7 @@ class Glance(NamedTuple):
     run: int | None = None
     held_run: int | None = None
     new_findings: dict[Severity, int] = {}
+    asset_changes: dict[str, int] = {}
     trend: list[TrendPoint] = []
 
 
@@ -94,5 +95,6 @@ class KeptRuns:
             latest.run if latest else None,
             self.held.run if self.held else None,
             latest.new_findings if latest and is_news else {},
+            latest.asset_changes if latest else {},
             trend,
         )

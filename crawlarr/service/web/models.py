@@ -17,6 +17,7 @@ from crawlarr.web import media
 
 Item = TypeVar("Item")
 NEVER_RUN: Literal["never run"] = "never run"
+_OF_ASSETS = "How many of `changes` are of assets, such as images."
 
 
 class Answer(JsonModel):
@@ -62,6 +63,7 @@ class SiteItem(Status, Answer):
     run: int | None = Field(None, description="The published run.")
     held_run: int | None = Field(None, description="The run that `accept` would publish.")
     new_findings: dict[Severity, int] = Field({}, description="Empty after a first run.")
+    asset_changes: dict[str, int] = Field({}, description=_OF_ASSETS)
     trend: list[TrendPoint] = Field([], description="The latest published runs, oldest first.")
     feed_url: str = Field(description="A path, with its token.")
     badge_url: str = Field(description="A path, with its token.")
@@ -102,6 +104,7 @@ class RunItem(Answer):
     verdict: SiteVerdict | None = None
     counts: Counts | None = None
     changes: dict[str, int] = {}
+    asset_changes: dict[str, int] = Field({}, description=_OF_ASSETS)
     findings: dict[Severity, int] = {}
     new_findings: dict[Severity, int] = {}
     compared_with: int | None = None
@@ -211,6 +214,7 @@ class ChangesOverview(Answer):
     """By kind, the rows that are not muted, and the first of them folded by cause."""
 
     counts: dict[str, int] = {}
+    asset_counts: dict[str, int] = {}
     muted: int = 0
     folds: dict[str, list[Fold]] = {}
 

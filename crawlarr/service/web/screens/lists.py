@@ -69,6 +69,7 @@ def changes(on: SiteScreen[ChangesQuery]) -> web.Response:
             for kind in kinds.worst_first()
             if kind.id in overview.counts
         ],
+        assets=overview.asset_counts,
         muted=overview.muted,
         kind_choices=[(kind.id, kind.id) for kind in kinds.worst_first()],
         earlier_choices=_run_choices("From", on.runs.items),

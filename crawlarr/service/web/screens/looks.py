@@ -1,6 +1,5 @@
 """Sites, runs, findings and times in a few words, with the colour that goes with them."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -58,7 +57,7 @@ def card_of(site: SiteItem) -> Card:
     return Card(
         site,
         _look_of_site(site),
-        _news(site.verdict, site.new_findings, site.changes) if is_news else [],
+        _news(site, site.new_findings) if is_news else [],
         (site.progress or Progress()) if is_running else None,
         iso(moment.timestamp()) if moment else None,
     )
@@ -108,12 +107,16 @@ def new_findings(run: RunItem) -> Findings:
 
 
 def news_of_run(run: RunItem) -> News:
-    return _news(run.verdict, new_findings(run), run.changes)
+    return _news(run, new_findings(run))
 
 
-def _news(verdict: SiteVerdict | None, new: Findings, changes: Mapping[str, int]) -> News:
-    news = [(k.tone, k.amount(changes[k.id])) for k in kinds.worst_first() if k.id in changes]
-    if verdict is SiteVerdict.ERROR and (warnings := new.get(Severity.WARNING)):
+def _news(judged: SiteItem | RunItem, new: Findings) -> News:
+    news = [
+        (kind.tone, kind.amount(judged.changes[kind.id], judged.asset_changes.get(kind.id, 0)))
+        for kind in kinds.worst_first()
+        if kind.id in judged.changes
+    ]
+    if judged.verdict is SiteVerdict.ERROR and (warnings := new.get(Severity.WARNING)):
         news.append((Tone.WARN, counted(warnings, "new warning")))  # the verdict tells of errors
     news.sort(key=lambda each: list(Tone).index(each[0]))
     return [*news[: _MOST_NEWS - 1], (Tone.PLAIN, "and more")] if news[_MOST_NEWS:] else news
