@@ -240,6 +240,18 @@ def test_a_held_run_is_shown_only_by_its_number_until_it_is_accepted(project):
     board.site("/accept", 409, "POST")
 
 
+def test_with_one_kept_run_its_changes_say_where_they_are(project):
+    project.run({"/": page(text="One")}, keepRuns=1)
+    project.run({"/": page(text="Two")})
+    board = Dashboard(project)
+    error = board.site("/changes", 410)["error"]
+    assert "They are in changes.csv. Raise `keepRuns` to 2 or more" in error
+    screen = board.ask("/sites/127.0.0.1/changes")
+    assert (screen.status, "run 1 is no longer kept" in screen.text) == (200, True)
+    assert "/api/v1/sites/127.0.0.1/files/changes.csv" in screen.text
+    assert board.site("/page?url=/")["facts"]["status"] == 200
+
+
 def test_a_deleted_history_leaves_no_run_to_link_to(project):
     project.run({"/": page()})
     board = Dashboard(project)

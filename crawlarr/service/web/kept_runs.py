@@ -69,12 +69,20 @@ class KeptRuns:
             return max(run.run, other.run), min(run.run, other.run)
         if not (run and run.compared_with):
             return None
-        if run.compared_with not in self.started:
-            gone = (
-                f"run {run.run} was compared with run {run.compared_with}, which is no longer kept"
-            )
-            raise Refusal(404, gone, "run")
+        if why := self.why_unlisted(run):
+            raise Refusal(410, why, "run")
         return run.run, run.compared_with
+
+    def why_unlisted(self, run: RunItem) -> str:
+        """Changes are worked out from two runs, so the oldest kept run has none to list."""
+        if not run.compared_with or run.compared_with in self.started:
+            return ""
+        is_latest = run is self.with_results(None)
+        return (
+            f"The changes of run {run.run} cannot be listed, since run {run.compared_with} is no "
+            f"longer kept. {'They are in changes.csv. ' * is_latest}"
+            f"Raise `keepRuns`{' to 2 or more' * is_latest} to list those of later runs."
+        )
 
     def glance(self) -> Glance:
         latest = self.with_results(None)

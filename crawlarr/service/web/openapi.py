@@ -18,9 +18,11 @@ _REFUSALS = {
     403: "Not allowed without a key, or from another origin",
     404: "No such site, run or file",
     409: "No run is held back, or one is under way",
+    410: "The run that it was compared with is no longer kept",
     429: "Too many wrong keys",
     503: "The site's history cannot be read",
 }
+_ONLY_AT = {409: "/accept", 410: "/changes"}
 _IN_PATH = {"site": "Its `name`, or else its host.", "name": "Such as sitemap.csv."}
 
 Json = dict[str, Any]
@@ -108,5 +110,5 @@ def _responses(operation: Operation, references: dict[type, Json]) -> Json:
     return {str(operation.status): {"description": operation.summary, "content": content}} | {
         str(status): {"description": meaning, "content": error}
         for status, meaning in _REFUSALS.items()
-        if status != 409 or operation.path.endswith("accept")
+        if operation.path.endswith(_ONLY_AT.get(status, ""))
     }

@@ -54,6 +54,9 @@ def changes(on: SiteScreen[ChangesQuery]) -> web.Response:
     query = _with_defaults(on.query, limit=_ROWS, sort="-inlinks")
     if not (run := on.runs.with_results(query.run)):
         return on.draw("nothing_yet", "changes", None)
+    if not query.against and (why := on.runs.why_unlisted(run)):
+        is_latest = run is on.runs.with_results(None)
+        return on.draw("unlisted", "changes", query.run, run=run, why=why, is_latest=is_latest)
     pair = on.runs.pair(query.run, query.against)
     overview = on.library.changes_overview(on.site, query.run, query.against)
     is_filtered = query.q or query.change or query.muted is not None
