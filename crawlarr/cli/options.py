@@ -11,6 +11,7 @@ from crawlarr.errors import CrawlarrError, UsageError
 
 if TYPE_CHECKING:
     from crawlarr.config.loader import Config, Sources
+    from crawlarr.service.signals import Signals
 
 ConfigFile = Annotated[
     Path | None,
@@ -53,6 +54,30 @@ def sources(
         given[key] = value
     given |= {key: str(value) for key, value in flags.items() if value not in (None, False)}
     return Sources(file, url, given)
+
+
+def begin(
+    file: Path | None,
+    output_dir: str | None,
+    settings: list[str] | None,
+    debug: bool,
+    log_format: str | None,
+    *,
+    stays_up: bool = True,
+    url: str | None = None,
+    **flags: str | bool | None,
+) -> tuple["Signals", "Sources"]:
+    """For commands that crawl or serve. Call it first, so that a signal during imports is caught.
+
+    One that stays up reloads on SIGHUP, and being stopped is its usual end.
+    """
+    from crawlarr.service.signals import Signals
+
+    signals = Signals()
+    signals.catch(stays_up=stays_up)
+    return signals, sources(
+        file, settings, url, outputDir=output_dir, **flags, debug=debug, log_format=log_format
+    )
 
 
 def one_of(flag: str, given: str, names: Iterable[str]) -> str:

@@ -65,20 +65,16 @@ def run(
     log_format: options.LogFormat = None,
 ) -> None:
     """Crawl once, and write the output files."""
-    from crawlarr.service.signals import Signals
-
-    signals = Signals()
-    signals.catch()
+    signals, sources = options.begin(
+        config, output_dir, settings, debug, log_format, stays_up=False, url=url,
+        match_type=match_type, max_pages=max_pages, max_hops=max_hops, depth_limit=depth_limit,
+        delay=delay, concurrency=concurrency, sitemap=sitemap, folder=folder, start_urls=start_urls,
+    )  # fmt: skip
 
     from crawlarr.cli.display import Display
     from crawlarr.service.backend import backend_for
     from crawlarr.service.jobs import run_all
 
-    sources = options.sources(
-        config, settings, url, output_dir=output_dir, match_type=match_type, max_pages=max_pages,
-        max_hops=max_hops, depth_limit=depth_limit, delay=delay, concurrency=concurrency,
-        sitemap=sitemap, folder=folder, start_urls=start_urls, debug=debug, log_format=log_format,
-    )  # fmt: skip
     sources = replace(
         sources, is_list_alone=bool(start_urls and not (url or config or site or folder))
     )

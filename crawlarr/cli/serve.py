@@ -18,15 +18,9 @@ def serve(
     log_format: options.LogFormat = None,
 ) -> None:
     """Serve the dashboard and the API, without a schedule."""
-    from crawlarr.service.signals import Signals
-
-    signals = Signals()
-    signals.catch(interrupted_code=0, reload_on_hangup=True)
+    signals, sources = options.begin(config, output_dir, settings, debug, log_format, listen=listen)
 
     from crawlarr.service.serving import Serving, served_config
 
-    sources = options.sources(
-        config, settings, outputDir=output_dir, listen=listen, debug=debug, log_format=log_format
-    )
     with options.logged(sources, served_config) as loaded:
         Serving(sources, site, loaded, signals).serve()

@@ -18,14 +18,7 @@ def worker(
     log_format: options.LogFormat = None,
 ) -> None:
     """Stay up, and crawl the sites that `run` and `daemon` send to the broker."""
-    from crawlarr.service.signals import Signals
-
-    signals = Signals()
-    signals.catch(interrupted_code=0, reload_on_hangup=True)
-
-    sources = options.sources(
-        config, settings, output_dir=output_dir, debug=debug, log_format=log_format
-    )
+    signals, sources = options.begin(config, output_dir, settings, debug, log_format)
     sources = replace(sources, is_worker=True)
     with options.logged(sources) as loaded:
         if not loaded.process.broker:

@@ -19,13 +19,13 @@ class Signals:
         self.hung_up = False
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe within a signal handler
 
-    def catch(self, *, interrupted_code: int | None = None, reload_on_hangup: bool = False) -> None:
-        """Unless given, the exit code after a signal is the shell's: 128 and its number."""
+    def catch(self, *, stays_up: bool) -> None:
+        """Unless it stays up, the exit code after a signal is the shell's: 128 and its number."""
 
         def on_stop(number: int, _: FrameType | None) -> None:
             if self.stop.is_set():
                 return
-            self.exit_code = 128 + number if interrupted_code is None else interrupted_code
+            self.exit_code = 0 if stays_up else 128 + number
             self.stop.set()
             # Progress is saved all along, so ending a run that is slow to stop loses nothing.
             signal.signal(signal.SIGALRM, lambda *_: os._exit(self.exit_code))
@@ -38,7 +38,7 @@ class Signals:
 
         signal.signal(signal.SIGINT, on_stop)
         signal.signal(signal.SIGTERM, on_stop)
-        if reload_on_hangup:
+        if stays_up:
             signal.signal(signal.SIGHUP, on_hangup)
 
     def wake(self) -> None:
