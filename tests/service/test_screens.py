@@ -245,6 +245,8 @@ def test_each_runs_page_stays_true(project):
     project.run(shop(TEAS[:12], "nine"))
     project.run(dict.fromkeys(TEAS[:12]), exit=1)
     assert "Accept run 3" in screen("/runs/3")
+    for path in ("", "/runs/3"):
+        assert "accept it with a button" in screen(path)
     assert "held back and is not published" in screen("/pages?run=3")
     project.run({"/": status(404)}, exit=1)
     assert "The last run failed" in words(dashboard.ask("/"))
@@ -262,6 +264,12 @@ def test_each_runs_page_stays_true(project):
     assert dashboard.ask(f"{SITE}/accept?run=3", method="POST").status == 409
     for path, code in (("/runs/6", 404), ("/pages?run=3", 404), ("/changes?against=x", 400)):
         assert dashboard.ask(SITE + path).status == code
+
+
+def test_a_read_only_dashboard_says_where_to_accept_a_held_run(project):
+    project.run(shop(TEAS[:12]))
+    project.run(dict.fromkeys(TEAS[:12]), exit=1)
+    assert "on its machine, with the same config" in words(Dashboard(project, key=None).ask(SITE))
 
 
 def test_two_hundred_sites_are_paged_searched_and_filtered(project):
