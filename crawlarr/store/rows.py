@@ -1,5 +1,6 @@
 """Between records and SQLite's rows."""
 
+import sqlite3
 import sys
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,6 +8,12 @@ from enum import Enum
 from typing import Any, Generic, TypeVar, get_args
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
+
+# sqlite3 searches for an adapter for each value of these types, and a search that fails takes as
+# long as the rest of an INSERT. Each of these is a built-in that leaves the value as it is.
+sqlite3.register_adapter(type(None), dict[None, None]().get)
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(bytes, bytes)
 
 
 class Columns(Generic[Record]):
