@@ -78,8 +78,11 @@ def are_nearly_equal(one: "array[int]", other: "array[int]", words: tuple[int, i
     shorter, longer = sorted(words)
     is_reworded = shorter >= _LEAST_REWORDED and longer - shorter <= _FEW_WORDS
     most, share = _DIFFERING_IF_REWORDED if is_reworded else _DIFFERING
+    shared = set(one).intersection(other)
+    if len(shared) + most < max(len(one), len(other)):  # settles most pairs, without a sort
+        return False
     lowest = sorted({*one, *other})[:SKETCH_SIZE]
-    differing = len(lowest) - len(set(lowest).intersection(one, other))
+    differing = len(lowest) - len(shared.intersection(lowest))
     is_telling = shorter >= _LEAST_WORDS and len(lowest) >= _LEAST_CHUNKS
     return is_telling and differing <= min(most, len(lowest) * share)
 
