@@ -24,4 +24,6 @@ def compress(data: bytes) -> bytes:
 
 def decompress(packed: bytes) -> bytes:
     """Database format 1 has zlib."""
-    return zstd.decompress(packed) if packed.startswith(_ZSTD_START) else zlib.decompress(packed)
+    if packed.startswith(_ZSTD_START):
+        return zstd.ZstdDecompressor().decompress(packed)  # one frame, as `compress` writes it
+    return zlib.decompress(packed)
