@@ -1,6 +1,5 @@
 """Small helpers for what people read."""
 
-from functools import lru_cache
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime

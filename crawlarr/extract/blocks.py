@@ -208,10 +208,8 @@ def _site_page(base: str, reference: str) -> str:
     url = urls.resolve(base, reference) or ""
     if not url.startswith(urls.WEB_SCHEMES):
         return ""
-    own, target = urls.split(base).host, urls.split(url)
-    is_own = own == target.host or hosts.registrable_domain(own) == hosts.registrable_domain(
-        target.host
-    )
+    target = urls.split(url)
+    is_own = hosts.share_domain(urls.split(base).host, target.host)
     return _CLEANER.clean(url) if is_own and looks_like_page(target.path) else ""
 
 

@@ -55,6 +55,14 @@ def _suffix_list() -> Any:
     return PublicSuffixList()
 
 
+def share_domain(one: str, other: str) -> bool:
+    """Most hosts differ in their last two labels, and then the suffix list is not needed."""
+    if one == other:
+        return True
+    end_alike = one.split(".")[-2:] == other.split(".")[-2:]
+    return end_alike and registrable_domain(one) == registrable_domain(other)
+
+
 @lru_cache(maxsize=4096)
 def registrable_domain(host: str) -> str:
     """By the Public Suffix List. An address or a one-label host stands for itself."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from crawlarr.web.buttons import presses_a_button
-from crawlarr.web.hosts import registrable_domain
+from crawlarr.web.hosts import share_domain
 from crawlarr.web.patterns import UrlPatterns, comparable
 from crawlarr.web.urls import Parts, split
 
@@ -47,8 +47,7 @@ class Scope:
         self.is_on_https = self._base.scheme == "https"
 
     def is_same_site(self, url: Parts) -> bool:
-        base = self._base.host
-        return url.host == base or registrable_domain(url.host) == registrable_domain(base)
+        return share_domain(url.host, self._base.host)
 
     def is_home(self, url: Parts) -> bool:
         """Whether it is on the base URL's host and port, or on one that the base moved to."""
