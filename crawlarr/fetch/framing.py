@@ -60,6 +60,11 @@ class Framer:
 
     def _head(self, data: bytes, at: int) -> int:
         pending, known = self._pending, len(self._pending)
+        # The usual head arrives whole and tidy, and is far from any cap.
+        tidy = None if known else _TIDY_HEAD.match(data, at, at + limits.HEADER_BYTES)
+        if tidy and tidy[0].count(b"\n") <= limits.HEADER_COUNT:
+            self._begin(tidy)
+            return tidy.end()
         pending += memoryview(data)[at:]
         if not (start := _START.match(pending)):
             if len(pending.lstrip(b"\r\n")) >= 8 or len(pending) >= _LONGEST_START:
@@ -73,18 +78,25 @@ class Framer:
         if end:
             self.is_sloppy |= start.end() > 0
             self._pending, self._lines = bytearray(), 0
-            self._begin(bytes(pending[start.end() : size]))
+            self._begin(self._made_tidy(bytes(pending[start.end() : size])))
         return at + size - known
 
-    def _begin(self, head: bytes) -> None:
+    def _made_tidy(self, head: bytes) -> re.Match[bytes]:
         if not (tidy := _TIDY_HEAD.fullmatch(head)):
             self.is_sloppy, head = True, _tidied(head)
             if not (tidy := _TIDY_HEAD.fullmatch(head)):
                 raise InvalidAnswerError
-        status = int(tidy[2])
+        return tidy
+
+    def _begin(self, tidy: re.Match[bytes]) -> None:
+        head, status = tidy[0], int(tidy[2])
         if status < 200 and status != 101:
             return  # the real answer follows
         stated = [(name.lower(), value.strip()) for name, value in _FRAMING_FIELD.findall(head)]
+        if status == 304 and not stated:  # nearly every answer of a repeat run
+            self._out.append(head)
+            self.is_done = True
+            return
         is_chunked = tidy[1] == b"1" and b"chunked" in _values(stated, b"transfer-encoding")
         length = None if is_chunked else _length(_values(stated, b"content-length"))
         meant = [(b"transfer-encoding", b"chunked")] if is_chunked else []
