@@ -65,7 +65,8 @@ def upgrades_requests(response: Response) -> bool:
 
 
 def directives(response: Response) -> str | None:
-    if not any(name in response.headers for name in ("X-Robots-Tag", "Link", "Refresh")):
+    headers = response.headers
+    if not ("X-Robots-Tag" in headers or "Link" in headers or "Refresh" in headers):
         return None
     said = robots_directives(response.header("X-Robots-Tag"))
     links = links_in_headers(response)

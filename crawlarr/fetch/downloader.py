@@ -63,7 +63,9 @@ class Downloader:
     @property
     def _settings_hash(self) -> str:
         """A page that was read without its session ids cannot show that there are any."""
-        return self._hash_of_site + "".join(f" {each.name}" for each in self._cleaner.session_ids)
+        if not (session_ids := self._cleaner.session_ids):
+            return self._hash_of_site
+        return " ".join([self._hash_of_site, *(each.name for each in session_ids)])
 
     async def get(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         """For a URL that robots.txt allowed when it was admitted."""
@@ -91,7 +93,7 @@ class Downloader:
         response, is_unchanged = await self._ask_if_changed(url, usable, retries)
         if is_unchanged and usable:
             self.not_modified += 1
-            return _live(response, usable)._replace(status=200)
+            return _live(response, usable, 200)
         if response.is_success:
             return await self._read(url_id, response, content, usable)
         if response.location:
@@ -303,7 +305,7 @@ class Downloader:
                     reading.page, reading.is_rendered, whole=not flaws.error, earlier=earlier
                 )
                 cached = cached._replace(content=content, size=reading.page.size)
-        answer = _live(response, cached)
+        answer = _live(response, cached, response.status)
         if not flaws.is_repeatable:  # a 304 could not bring this answer back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
         elif response.new_cookies and self._keyring.given_by(self._cleaner.clean(response.url)):
@@ -360,10 +362,10 @@ def _milliseconds(response: Response) -> int | None:
     return round(response.seconds * 1000) if response.status else None
 
 
-def _live(response: Response, cached: Cached) -> Answer:
+def _live(response: Response, cached: Cached, status: int | None) -> Answer:
     return Answer(
         Verdict.LIVE,
-        response.status,
+        status,
         media_type=cached.media_type,
         content=cached.content,
         file_content=cached.file_content,

@@ -145,7 +145,10 @@ class HttpTransport:
 
 
 def _is_challenge(response: Response) -> bool:
-    return any(response.header(name).strip().lower() in said for name, said in _CHALLENGES.items())
+    for name, said in _CHALLENGES.items():
+        if name in response.headers and response.header(name).strip().lower() in said:
+            return True
+    return False
 
 
 def _exactly(url: Parts) -> URL:

@@ -37,7 +37,7 @@ class Want(Enum):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes five times as long to make
 class Request:
     """One HTTP request."""
 
