@@ -37,6 +37,8 @@ class Decoded:
         self.too_large = False
 
     def __iter__(self) -> Chunks:
+        if isinstance(self._raw, list) and self._is_ready(self._raw):
+            return iter(self._raw)
         names = [name.strip() for name in reversed(self._codings.lower().split(","))]
         layers = [_LAYERS[name] for name in names if name in _LAYERS][: limits.CODING_LAYERS]
         chunks = iter(self._raw)
@@ -45,6 +47,11 @@ class Decoded:
         for layer in layers:
             chunks = self._guarded(layer(_Stream(chunks)))
         return chunks if layers else self._guarded(chunks)
+
+    def _is_ready(self, chunks: list[bytes]) -> bool:
+        """Spares a plain page the layers."""
+        is_plain = not self._codings and bool(chunks) and chunks[0].startswith(b"<")
+        return is_plain and sum(map(len, chunks)) <= self._limit
 
     def _guarded(self, chunks: Chunks) -> Chunks:
         """Every layer has the limit, since an inner one may swallow a bomb and give nothing."""
