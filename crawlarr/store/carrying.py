@@ -8,10 +8,9 @@ from crawlarr.model.enums import Problem, Reason, Verdict
 from crawlarr.model.records import RunId, UrlId
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
-from crawlarr.store.rows import unpack
+from crawlarr.store.rows import scattered, unpack
 
 _SAID = ("verdict", "status", "error", "target", "media_type", "content", "file_content")
-_SCATTERED = "h.url * 1327217885 % 2147483648"
 
 
 class Carrying:
@@ -31,7 +30,7 @@ class Carrying:
         sql = (
             "SELECT h.url FROM history h LEFT JOIN checks c ON c.url = h.url"
             f" WHERE {self._is_crawled} AND hops AND NOT is_asset"
-            f" ORDER BY c.at, {_SCATTERED} LIMIT ?"
+            f" ORDER BY c.at, {scattered('h.url')} LIMIT ?"
         )
         return list(self._db.column(sql, (most,)))
 

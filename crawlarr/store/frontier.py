@@ -11,7 +11,7 @@ from crawlarr.store.database import Database
 from crawlarr.store.grace import Grace
 from crawlarr.store.history import VERSION
 from crawlarr.store.renames import Renames
-from crawlarr.store.rows import Columns, one_of
+from crawlarr.store.rows import SCATTER_RANGE, Columns, one_of, scattered
 from crawlarr.store.runs import Run
 
 _TABLES = """
@@ -202,10 +202,10 @@ class Frontier:
         """Failures that may pass, and pages that were live and now seem not to be."""
         lost = f"h.live AND a.verdict IN {one_of(TROUBLE)} AND a.status BETWEEN 400 AND 428"
         # Scattered, so that one dead section does not make the whole host seem dead again.
-        scattered = f"a.problem IS NOT '{Problem.NOT_TRIED}', url_id * 1327217885 % 2147483648"
+        order = f"a.problem IS NOT '{Problem.NOT_TRIED}', {scattered('url_id')}"
         return self._urls(
             f"{_EXTERNAL if external else _OWN_PAGE} AND (a.again OR {lost}) AND NOT a.is_carried",
-            scattered,
+            order,
         )
 
     def with_other_text(self) -> Iterator[tuple[UrlId, str]]:
@@ -307,7 +307,7 @@ class Frontier:
             " FROM frontier f CROSS JOIN urls u ON u.id = url_id"
             f" LEFT JOIN answers a ON a.run = {self._run} AND a.url = url_id AND f.reason IS NULL"
             " LEFT JOIN contents c ON c.id = a.content LEFT JOIN texts t ON t.id = c.text"
-            f" WHERE {_MET} AND url_id * 1327217885 % 2147483648 < {2147483648 // one_in}"
+            f" WHERE {_MET} AND {scattered('url_id')} < {SCATTER_RANGE // one_in}"
             f" ORDER BY f.hops, +u.url LIMIT {most}"
         ):
             yield Met._make([*cells, verdict and Verdict(verdict), json.loads(facts or "{}")])

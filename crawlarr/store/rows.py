@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any, Generic, TypeVar, get_args
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
+SCATTER_RANGE = 2**31
 
 # sqlite3 searches for an adapter for each value of these types, and a search that fails takes as
 # long as the rest of an INSERT. Each of these is a built-in that leaves the value as it is.
@@ -50,6 +51,11 @@ class Columns(Generic[Record]):
 def one_of(members: Iterable[Enum]) -> str:
     """A list for SQL's IN."""
     return "({})".format(", ".join(f"'{member.value}'" for member in members))
+
+
+def scattered(url_id: str) -> str:
+    """SQL that spreads neighbouring ids evenly below SCATTER_RANGE, the same way in every run."""
+    return f"{url_id} * 1327217885 % {SCATTER_RANGE}"
 
 
 def pack(ids: Iterable[int]) -> bytes:
