@@ -27,22 +27,29 @@ from crawlarr.store.runs import Run, Runs
 
 def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStats) -> Summary:
     snapshot = Snapshot(db, run, Runs(db).published(), custody.site.muting(run.started_at))
-    summary, judgement = judge(custody.site, snapshot, stats)
+    judgement = ask_guard(custody.site, snapshot)
+    summary = audit_and_summarise(custody.site, snapshot, stats, judgement)
     install(custody, snapshot, summary, judgement)
     return summary
 
 
-def judge(site: Site, snapshot: Snapshot, stats: CrawlStats) -> tuple[Summary, guard.Judgement]:
+def ask_guard(site: Site, snapshot: Snapshot) -> guard.Judgement:
     db, run, published = snapshot.db, snapshot.run, snapshot.compared_with
+    loss = guard.loss_since(db, published, run) if published else guard.loss_since_output(db, run)
+    return guard.judge(db, run, loss, site.max_shrink, site.accept_after)
+
+
+def audit_and_summarise(
+    site: Site, snapshot: Snapshot, stats: CrawlStats, judgement: guard.Judgement
+) -> Summary:
+    db, run = snapshot.db, snapshot.run
     changes, seen = snapshot.changes, stats.observations
     History(db).set_changed_at(run.id, changes.dated_pages(), int(run.started_at))
     audit_run(
         db, run, changes.comparison, changes.pages_with, seen, site.severities, _baseline(site)
     )
     summary = summarise(site, snapshot, stats)
-    loss = guard.loss_since(db, published, run) if published else guard.loss_since_output(db, run)
-    judgement = guard.judge(db, run, loss, site.max_shrink, site.accept_after)
-    return with_verdict(site, snapshot, with_judgement(site, summary, judgement)), judgement
+    return with_verdict(site, snapshot, with_judgement(site, summary, judgement))
 
 
 def _baseline(site: Site) -> Baseline:

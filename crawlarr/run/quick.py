@@ -10,7 +10,7 @@ from crawlarr.reports.summary import CrawlStats
 from crawlarr.reports.verdict import failing
 from crawlarr.run.crawling import Crawling
 from crawlarr.run.custody import Custody
-from crawlarr.run.publishing import install, judge
+from crawlarr.run.publishing import ask_guard, audit_and_summarise, install
 from crawlarr.store.findings import take_back_findings_after
 from crawlarr.store.history import History
 from crawlarr.store.pruning import prune
@@ -34,10 +34,11 @@ def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     ):
         crawling.widen(f"{store.urls.text(url_id)} has changed, and no lastmod says so")
         return None
-    summary, judgement = judge(site, snapshot, crawling.stats())
+    judgement = ask_guard(site, snapshot)
     if judgement.is_held or _suggests_an_outage(store, result):
         crawling.widen("it looks like an outage")
         return None
+    summary = audit_and_summarise(site, snapshot, crawling.stats(), judgement)
     has_findings = any(each.new or each.fixed for each in snapshot.findings.tally())
     if not (summary.changes or summary.muted or has_findings or store.carrying.changes_the_lists()):
         return _nothing_new(crawling, custody, is_recorded=True)
