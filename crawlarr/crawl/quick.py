@@ -23,10 +23,11 @@ class QuickLook:
         carrying = self._store.carrying
         announced, has_other_files = self._announced()
         size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
-        oldest = carrying.checked_longest_ago(size + len(announced))
-        self.sample = [url_id for url_id in oldest if url_id not in announced][:size]
         await self._ask(carrying.giving_cookies())
-        await self._ask({*announced, *self.sample, *carrying.unverified_pages(size)})
+        in_doubt = await self._ask_to_their_ends({*announced, *carrying.unverified_pages(size)})
+        oldest = carrying.checked_longest_ago(size + len(in_doubt))
+        self.sample = [url_id for url_id in oldest if url_id not in in_doubt][:size]
+        await self._ask(self.sample)
         await self._check_links_to_lost_pages()
         return has_other_files or any(carrying.answered_otherwise())
 
@@ -41,6 +42,16 @@ class QuickLook:
                 answer.content and lost in store.contents.links(answer.content).linked
             ):
                 await self._ask(unasked)
+
+    async def _ask_to_their_ends(self, url_ids: set[UrlId]) -> set[UrlId]:
+        """An entry's lastmod is that of the page it redirects to. Returns those pages too."""
+        passed: set[UrlId] = set()
+        while url_ids:
+            await self._ask(url_ids)
+            passed |= url_ids
+            answers = map(self._store.answers.get, url_ids)
+            url_ids = {answer.target for answer in answers if answer and answer.target} - passed
+        return passed
 
     async def _ask(self, url_ids: Iterable[UrlId]) -> None:
         """Those that the last run did not crawl are left to the walk, which must admit them."""

@@ -165,6 +165,15 @@ def test_listings_that_dropped_a_deleted_page_give_no_broken_link(project, blog)
     assert len(blog.pages_asked) < 10
 
 
+def test_an_entry_that_redirects_announces_an_edit_of_its_target(project, blog):
+    entry = {"/old": redirect("/p1")}
+    blog.lastmods["/old"] = blog.lastmods.pop("/p1")
+    blog.run(extra=entry)
+    blog.texts["/p1"], blog.lastmods["/old"] = "Notes on coffee", 2
+    blog.run("--quick", extra=entry)
+    assert (project.changes, blog.went_on_in_full) == ([("edited", "/p1")], False)
+
+
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
     blog.footer = "Call 555 0199"
     assert "no lastmod says so" in blog.run("--quick")
