@@ -32,7 +32,7 @@ class QuickLook:
         return has_other_files or any(carrying.answered_otherwise())
 
     async def _check_links_to_lost_pages(self) -> None:
-        """A listing drops a deleted page without a new lastmod. If one has, the others may have."""
+        """A listing drops a lost URL without a new lastmod. If one has, the others may have."""
         store = self._store
         for lost, pages in store.carrying.pages_linking_to_lost().items():
             unasked = [page for page in pages if not store.answers.get(page)]

@@ -8,9 +8,10 @@ from crawlarr.model.enums import Problem, Reason, Verdict
 from crawlarr.model.records import RunId, UrlId
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
-from crawlarr.store.rows import scattered, unpack
+from crawlarr.store.rows import one_of, scattered, unpack
 
 _SAID = ("verdict", "status", "error", "target", "media_type", "content", "file_content")
+_LOST = (Verdict.BROKEN, Verdict.REDIRECT)
 
 
 class Carrying:
@@ -70,11 +71,11 @@ class Carrying:
         )
 
     def pages_linking_to_lost(self) -> dict[UrlId, list[UrlId]]:
-        """For each page that this run found gone, the pages that linked to it."""
+        """For each page that this run found gone or moved, the pages that linked to it."""
         lost = set(
             self._db.column(
                 f"SELECT a.url FROM answers a JOIN history h ON h.url = a.url"
-                f" WHERE a.run = {self._run} AND a.verdict = '{Verdict.BROKEN}'"
+                f" WHERE a.run = {self._run} AND a.verdict IN {one_of(_LOST)}"
                 f" AND {self._is_crawled} AND live AND inlinks"
             )
         )

@@ -153,15 +153,20 @@ def test_a_listing_that_echoes_what_a_quick_run_told_is_no_news(project, blog):
     assert project.changes == []
 
 
-def test_listings_that_dropped_a_deleted_page_give_no_broken_link(project, blog):
+@pytest.mark.parametrize(
+    ("answer", "change", "rule"),
+    [(status(404), "gone", "broken-link"), (redirect("/p2"), "moved", "link-to-redirect")],
+    ids=["deleted", "renamed"],
+)
+def test_listings_that_dropped_a_url_give_no_finding(project, blog, answer, change, rule):
     blog.links["/"].remove("/p1")
     for listing in ("/p7", "/p8", "/p9"):
         blog.links[listing] = ["/p1"]
     blog.run()
     blog.delete("/p1")
     blog.links = {"/": blog.links["/"]}
-    blog.run("--quick")
-    assert (project.changes, project.findings("broken-link")) == ([("gone", "/p1")], {})
+    blog.run("--quick", extra={"/p1": answer})
+    assert (project.changes, project.findings(rule)) == ([(change, "/p1")], {})
     assert len(blog.pages_asked) < 10
 
 
