@@ -24,7 +24,8 @@ class QuickLook:
         announced, has_other_files = self._announced()
         size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
         await self._ask(carrying.giving_cookies())
-        in_doubt = await self._ask_to_their_ends({*announced, *carrying.unverified_pages(size)})
+        failed = carrying.in_trouble(size, self._store.run.full_at)
+        in_doubt = await self._ask_to_their_ends({*announced, *failed})
         oldest = carrying.checked_longest_ago(size + len(in_doubt))
         self.sample = [url_id for url_id in oldest if url_id not in in_doubt][:size]
         await self._ask(self.sample)

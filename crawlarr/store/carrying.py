@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from crawlarr.model.enums import Problem, Reason, Verdict
+from crawlarr.model.enums import TROUBLE, Problem, Reason, Verdict
 from crawlarr.model.records import RunId, UrlId
 from crawlarr.store.answers import ANSWER
 from crawlarr.store.database import Database
@@ -35,12 +35,14 @@ class Carrying:
         )
         return list(self._db.column(sql, (most,)))
 
-    def unverified_pages(self, most: int) -> list[UrlId]:
+    def in_trouble(self, most: int, full_at: float) -> list[UrlId]:
+        """Each in turn: what has failed since the last full run, and then unverified pages."""
         sql = (
-            f"SELECT h.url FROM history h WHERE {self._is_crawled} AND listed"
-            f" AND verdict = '{Verdict.UNVERIFIED}' ORDER BY unsure_since DESC, h.url LIMIT ?"
+            "SELECT h.url FROM history h LEFT JOIN checks c ON c.url = h.url"
+            f" WHERE {self._is_crawled} AND ends IN {one_of(TROUBLE)}"
+            " AND (trouble_since > ?1 OR listed) ORDER BY trouble_since <= ?1, c.at, h.url LIMIT ?2"
         )
-        return list(self._db.column(sql, (most,)))
+        return list(self._db.column(sql, (full_at, most)))
 
     def giving_cookies(self) -> list[UrlId]:
         """Cookies are never stored, so other pages may need these to be asked first."""

@@ -179,6 +179,15 @@ def test_an_entry_that_redirects_announces_an_edit_of_its_target(project, blog):
     assert (project.changes, blog.went_on_in_full) == ([("edited", "/p1")], False)
 
 
+@pytest.mark.parametrize("code", [404, 503])
+def test_a_new_page_that_fails_during_the_deploy_is_tried_again(project, blog, code):
+    blog.write("/new", "A new page")
+    blog.run("--quick", extra={"/new": status(code)})
+    assert "/new" not in project.pages
+    blog.run("--quick")
+    assert ("/new" in project.pages, len(blog.pages_asked)) == (True, 2)
+
+
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
     blog.footer = "Call 555 0199"
     assert "no lastmod says so" in blog.run("--quick")
