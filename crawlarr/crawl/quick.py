@@ -1,5 +1,6 @@
 """The start of a quick run: ask for what is in doubt, and carry all other answers over."""
 
+import heapq
 import math
 from collections.abc import Iterable
 
@@ -8,6 +9,7 @@ from crawlarr.model.records import SitemapFile, UrlId
 from crawlarr.store.rows import unpack, unpack_pairs
 from crawlarr.store.sitemaps import files_of
 from crawlarr.store.workspace import Workspace
+from crawlarr.web.dates import settled_at
 
 _SAMPLE_SHARE = 0.01
 
@@ -25,7 +27,7 @@ class QuickLook:
         size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
         await self._ask(carrying.giving_cookies())
         failed = carrying.in_trouble(size, self._store.run.full_at)
-        in_doubt = await self._ask_to_their_ends({*announced, *failed})
+        in_doubt = await self._ask_to_their_ends({*announced, *failed, *self._unsettled(size)})
         oldest = carrying.checked_longest_ago(size + len(in_doubt))
         self.sample = [url_id for url_id in oldest if url_id not in in_doubt][:size]
         await self._ask(self.sample)
@@ -58,6 +60,18 @@ class QuickLook:
         """Those that the last run did not crawl are left to the walk, which must admit them."""
         known, answers = self._store.carrying.crawled_among(list(url_ids)), self._store.answers
         await self._dispatcher.visit_all((e for e in known if not answers.get(e[0])), self._get)
+
+    def _unsettled(self, most: int) -> list[UrlId]:
+        """Each in turn: the entries that were last checked too soon after their lastmod."""
+        store = self._store
+        checks, full_at = store.carrying.checked_since_full_run(), store.run.full_at
+        due = (
+            (checked, url_id)
+            for _, file in files_of(store.db, store.published_id)
+            for url_id, lastmod in unpack_pairs(file.lastmods)
+            if (checked := checks.get(url_id, full_at)) < settled_at(lastmod)
+        )
+        return [url_id for _, url_id in heapq.nsmallest(most, due)]
 
     def _announced(self) -> tuple[set[UrlId], bool]:
         """The entries that came, went or have a new lastmod, and whether more differs."""

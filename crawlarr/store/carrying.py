@@ -44,6 +44,9 @@ class Carrying:
         )
         return list(self._db.column(sql, (full_at, most)))
 
+    def checked_since_full_run(self) -> dict[UrlId, float]:
+        return dict(self._db.execute("SELECT url, at FROM checks"))
+
     def giving_cookies(self) -> list[UrlId]:
         """Cookies are never stored, so other pages may need these to be asked first."""
         sql = "SELECT url FROM answers WHERE run = ? AND cookie"

@@ -6,7 +6,16 @@ from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 NO_DATE = 1  # stands for a `lastmod` that cannot be read
+_HOUR, _DAY = 3600, 86400
 _W3C_START = re.compile(r"\d{4}(?:-\d\d(?:-\d\d(?:[T ]\d.*|Z|[+-]\d\d:\d\d)?)?)?", re.ASCII)
+
+
+def settled_at(lastmod: int) -> int:
+    """From when on a page surely shows all that its lastmod stands for.
+
+    A cache may serve the old page for a while. A date without a time covers a day, in any zone.
+    """
+    return lastmod + (_HOUR if lastmod % _DAY else 2 * _DAY)
 
 
 @lru_cache(maxsize=256)

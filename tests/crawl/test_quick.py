@@ -5,6 +5,7 @@ import json
 import shutil
 import socket
 import zlib
+from datetime import UTC, datetime
 from urllib.request import Request, urlopen
 
 import pytest
@@ -186,6 +187,29 @@ def test_a_new_page_that_fails_during_the_deploy_is_tried_again(project, blog, c
     assert "/new" not in project.pages
     blog.run("--quick")
     assert ("/new" in project.pages, len(blog.pages_asked)) == (True, 2)
+
+
+@pytest.mark.parametrize("form", ["%F", "%FT%TZ"], ids=["date", "time"])
+def test_an_edit_that_shows_only_after_its_lastmod_is_seen(project, blog, form):
+    lastmod = datetime.fromtimestamp(project.clock.now(), UTC).strftime(form)
+    sitemap = project.site.routes["/sitemap.xml"].body.replace("2020-01-01", lastmod, 1)
+    announced = {"/sitemap.xml": Reply(sitemap)}
+    assert "nothing new" in blog.run("--quick", extra=announced)
+    blog.texts["/p0"] = "What the cache held back"
+    blog.run("--quick", extra=announced)
+    assert (project.changes, project.findings("lastmod-wrong")) == ([("edited", "/p0")], {})
+    project.wait(days=2)
+    for is_asked in (True, False):
+        blog.run("--quick", extra=announced)
+        assert ("/p0" in blog.pages_asked) is is_asked
+
+
+def test_an_edit_behind_an_error_is_no_wrong_lastmod(project, blog):
+    blog.write("/p1", "Notes on coffee")
+    blog.run("--quick", extra={"/p1": status(503)})
+    blog.run("--quick")
+    assert project.changes == [("edited", "/p1"), ("fixed", "/p1")]
+    assert project.findings("lastmod-wrong") == {}
 
 
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):

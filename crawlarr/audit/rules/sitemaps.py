@@ -14,7 +14,7 @@ from crawlarr.store.rows import unpack, unpack_pairs
 from crawlarr.store.state import url_of
 from crawlarr.text import iso
 from crawlarr.web import urls
-from crawlarr.web.dates import NO_DATE
+from crawlarr.web.dates import NO_DATE, settled_at
 
 _ENTRY = f"in_sitemap AND {IS_CRAWLED}"
 _DAY = 86400
@@ -201,11 +201,12 @@ def _stale_lastmods(audit: Audit) -> dict[UrlId, int]:
     if not audit.changes:
         return {}
     known = {each.url_id for each in audit.earlier("lastmod-wrong") if each.depends_on}
-    edited, last_run = audit.changed(kinds.edited), audit.changes.before.started_at
+    last_run, old = audit.changes.before.started_at, audit.changes.old_version
+    # A page that could not be checked last time may have had its edit already.
+    edited = {each for each in audit.changed(kinds.edited) if old(each).verdict is Verdict.LIVE}
     return {
         url_id: moment
         for _, file in (audit.earlier_sitemaps() if known or edited else ())
         for url_id, moment in unpack_pairs(file.lastmods)
-        # A date without a time covers a whole day, in any zone.
-        if url_id in known or (url_id in edited and (moment % _DAY or moment + 2 * _DAY < last_run))
+        if url_id in known or (url_id in edited and settled_at(moment) < last_run)
     }
