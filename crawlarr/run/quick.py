@@ -1,6 +1,7 @@
 """The end of a quick run: it publishes, finds nothing, or must go on as a full run."""
 
 from crawlarr.crawl.crawler import CrawlResult
+from crawlarr.history import kinds
 from crawlarr.history.text.site import SiteText
 from crawlarr.model.enums import NEW_ERROR
 from crawlarr.model.records import UrlId
@@ -34,6 +35,11 @@ def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     ):
         crawling.widen(f"{store.urls.text(url_id)} has changed, and no lastmod says so")
         return None
+    if url_id := _unlinked_unannounced(snapshot):
+        crawling.widen(
+            f"no sitemap lists {store.urls.text(url_id)}, and it lost its last known link"
+        )
+        return None
     judgement = ask_guard(site, snapshot)
     if judgement.is_held or _suggests_an_outage(store, result):
         crawling.widen("it looks like an outage")
@@ -53,6 +59,16 @@ def _changed_unannounced(snapshot: Snapshot, suspects: set[UrlId]) -> UrlId | No
     for url_id in sorted(suspects):
         has_row = next(snapshot.changes.rows(runs.urls.text(url_id)), None)
         if has_row or runs.shared(SiteText).has_changed(url_id):
+            return url_id
+    return None
+
+
+def _unlinked_unannounced(snapshot: Snapshot) -> UrlId | None:
+    """Its link may only have slid on to a listing's next page, which was not asked for."""
+    runs = snapshot.changes.comparison
+    assert runs
+    for url_id in sorted(snapshot.changes.pages_with(kinds.unlinked)):
+        if (old := runs.old_version(url_id)).content and not old.in_sitemap:
             return url_id
     return None
 

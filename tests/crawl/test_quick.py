@@ -212,6 +212,15 @@ def test_an_edit_behind_an_error_is_no_wrong_lastmod(project, blog):
     assert project.findings("lastmod-wrong") == {}
 
 
+def test_a_link_that_slid_to_another_listing_unlinks_nothing(project, blog):
+    blog.write("/unlisted", "Only a link leads here", honestly=False)
+    blog.links["/"].append("/unlisted")
+    blog.run()
+    blog.links["/p7"] = [blog.links["/"].pop()]
+    assert "no sitemap lists" in blog.run("--quick")
+    assert (project.changes, "/unlisted" in project.pages) == ([], True)
+
+
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
     blog.footer = "Call 555 0199"
     assert "no lastmod says so" in blog.run("--quick")
