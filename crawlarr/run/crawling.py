@@ -70,21 +70,27 @@ class Crawling:
 
     def _choose_scale(self) -> None:
         published = self.store.published
-        if published and self._runs.held():
+        if not published:
+            self.widen("no run has been published yet")
+        elif self._runs.held():
             self.widen("a run is held back")
-        elif not (published and self._has_same_settings(published)):
+        elif (version := published.summary.version) != __version__:
+            self.widen(f"the last run was made by version {version}")
+        elif self._site.only_start_urls:
+            self.widen("it checks only a list of URLs")
+        elif not self._has_same_settings(published):
             self.widen("no run has been published under these settings")
         else:
+            if not self._site.sitemap:
+                self.warnings.add(
+                    "`sitemap` is off, so a quick run sees only baseUrl and a sample of the pages."
+                )
             self.run = self._runs.set_scale(self.run.id, Scale.QUICK, published.full_at)
             self.store.carrying.take_over_session_ids()
 
     def _has_same_settings(self, published: Run) -> bool:
-        return (
-            published.scope == self.run.scope
-            and published.summary.version == __version__
-            and published.settings_hash == settings_hash(self._site)
-            and not self._site.only_start_urls
-        )
+        reads_alike = published.settings_hash == settings_hash(self._site)
+        return reads_alike and published.scope == self.run.scope
 
     def widen(self, cause: str) -> None:
         log.info(f"going on as a full run: {cause}")

@@ -221,6 +221,11 @@ def test_a_link_that_slid_to_another_listing_unlinks_nothing(project, blog):
     assert (project.changes, "/unlisted" in project.pages) == ([], True)
 
 
+def test_it_warns_that_it_sees_little_without_a_sitemap(project):
+    project.run({"/": page()})
+    assert "`sitemap` is off" in project.run(None, "--quick")
+
+
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
     blog.footer = "Call 555 0199"
     assert "no lastmod says so" in blog.run("--quick")
