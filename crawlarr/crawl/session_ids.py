@@ -77,6 +77,8 @@ class SessionIds:
                 outcomes.total() >= _FIRST_TRIALS or len(failed) + len(unsure) >= _MOST_MISSES
             ):
                 break
+            if known and not known.value and len(passed) >= _FIRST_TRIALS:
+                break  # it was stored without its value, which may spare the other paths a trial
             path = urls.split(url).path
             if path in failed or path in settled or unsure[path] >= _MOST_UNSURE_PER_PATH:
                 continue

@@ -226,6 +226,16 @@ def test_it_warns_that_it_sees_little_without_a_sitemap(project):
     assert "`sitemap` is off" in project.run(None, "--quick")
 
 
+def test_a_session_id_in_every_link_costs_few_requests(project, site):
+    def with_session(value):
+        home = page(*(f"/p{n}?sid={value}" for n in range(30)))
+        return {"/": home, "/p*": lambda request: page(text=request.url.partition("?")[0])}
+
+    project.run(with_session("1a" * 16))
+    assert "nothing new" in project.run(with_session("2b" * 16), "--quick")
+    assert len(site.seen) < 15
+
+
 def test_a_new_footer_makes_it_a_full_run_and_is_one_row(project, blog):
     blog.footer = "Call 555 0199"
     assert "no lastmod says so" in blog.run("--quick")
