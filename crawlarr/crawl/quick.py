@@ -19,6 +19,7 @@ class QuickLook:
 
     def __init__(self, store: Workspace, dispatcher: Dispatcher, get: Visit) -> None:
         self._store, self._dispatcher, self._get = store, dispatcher, get
+        self._full_at = store.published.full_at if store.published else 0.0
         self.sample: list[UrlId] = []  # pages of which no sitemap says that they changed
 
     async def finds_a_difference(self) -> bool:
@@ -26,7 +27,7 @@ class QuickLook:
         announced, has_other_files = self._announced()
         size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
         await self._ask(carrying.giving_cookies())
-        failed = carrying.in_trouble(size, self._store.run.full_at)
+        failed = carrying.in_trouble(size, self._full_at)
         in_doubt = await self._ask_to_their_ends({*announced, *failed, *self._unsettled(size)})
         oldest = carrying.checked_longest_ago(size + len(in_doubt))
         self.sample = [url_id for url_id in oldest if url_id not in in_doubt][:size]
@@ -64,12 +65,12 @@ class QuickLook:
     def _unsettled(self, most: int) -> list[UrlId]:
         """Each in turn: the entries that were last checked too soon after their lastmod."""
         store = self._store
-        checks, full_at = store.carrying.checked_since_full_run(), store.run.full_at
+        checks = store.carrying.checked_since_full_run()
         due = (
             (checked, url_id)
             for _, file in files_of(store.db, store.published_id)
             for url_id, lastmod in unpack_pairs(file.lastmods)
-            if (checked := checks.get(url_id, full_at)) < settled_at(lastmod)
+            if (checked := checks.get(url_id, self._full_at)) < settled_at(lastmod)
         )
         return [url_id for _, url_id in heapq.nsmallest(most, due)]
 
