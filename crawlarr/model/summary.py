@@ -50,6 +50,7 @@ class Highlight(Example):
     """A line of a message. It stands for `rows` rows that have one cause."""
 
     rows: int = 1
+    assets: int = 0  # of the rows, if there are several
     linked_from: str = ""  # for a broken link, a page that has it
 
 

@@ -43,6 +43,7 @@ class Fold(NamedTuple):
     row: ChangeRow  # for several, that of the most linked page with the cause's words
     rows: int
     cause: str | None
+    assets: int = 0  # of the rows, if there are several
 
 
 _ROW = ", ".join(ChangeRow._fields)
@@ -120,22 +121,24 @@ class Changes:
     def folded(self, kind: str, most: int) -> list[Fold]:
         """As `first`, but rows with one cause are one, and come before the rest."""
         causes = self._db.execute(
-            "SELECT cause, count(*) FROM changes WHERE kind = ?1 AND NOT muted AND cause NOT NULL"
+            "SELECT cause, count(*), sum(is_asset) FROM changes"
+            " WHERE kind = ?1 AND NOT muted AND cause NOT NULL"
             f" GROUP BY cause HAVING count(*) >= {_FOLD_FROM} ORDER BY 2 DESC, 1 LIMIT ?2",
             (kind, most),
         ).fetchall()
         folds = []
-        for cause, rows in causes:
+        for cause, rows, assets in causes:
             before, after, _ = json.loads(cause)
             sample = self.first(kind, _SAMPLE_ROWS, cause)
             if before and after:
                 lead, tail = shared_context(after, [row.after for row in sample])
                 before, after = lead + before + tail, lead + after + tail
-            folds.append(Fold(sample[0]._replace(before=before, after=after), rows, cause))
+            row = sample[0]._replace(before=before, after=after)
+            folds.append(Fold(row, rows, cause, assets))
         singles = self._db.execute(
             f"SELECT {_ROW} FROM changes WHERE kind = ? AND NOT muted AND coalesce(cause, '')"
             f" NOT IN (SELECT value FROM json_each(?)) ORDER BY {_FIRST} LIMIT ?",
-            (kind, json.dumps([cause for cause, _ in causes]), most - len(folds)),
+            (kind, json.dumps([cause for cause, *_ in causes]), most - len(folds)),
         )
         return folds + [Fold(ChangeRow._make(row), 1, None) for row in singles]
 

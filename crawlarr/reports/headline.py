@@ -1,7 +1,7 @@
 """A run's verdict in a few words, and the colour that goes with them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from crawlarr.history import kinds
 from crawlarr.history.kinds import Tone
@@ -10,6 +10,19 @@ from crawlarr.model.summary import Summary
 from crawlarr.text import counted
 
 Findings = Mapping[Severity, int]
+
+
+class Judged(Protocol):
+    """A run's summary, or what the API says of a run or a site."""
+
+    @property
+    def verdict(self) -> SiteVerdict | None: ...
+    @property
+    def findings(self) -> Findings: ...
+    @property
+    def changes(self) -> Mapping[str, int]: ...
+    @property
+    def asset_changes(self) -> Mapping[str, int]: ...
 
 
 class Headline(NamedTuple):
@@ -24,17 +37,14 @@ def headline(summary: Summary) -> Headline:
     if summary.state is RunState.HELD:
         return Headline(Tone.BAD, "This run was held back", "")
     new = summary.new_findings if has_memory(summary) else {}
-    tone, text = verdict_in_words(summary.verdict, summary.findings, new, summary.changes)
-    return Headline(tone, text, _caveat(summary))
+    return Headline(*verdict_in_words(summary, new), _caveat(summary))
 
 
-def verdict_in_words(
-    verdict: SiteVerdict | None, findings: Findings, new: Findings, changes: Mapping[str, int]
-) -> tuple[Tone, str]:
-    if verdict is SiteVerdict.ERROR:
-        return Tone.BAD, _findings(Severity.ERROR, findings, new)
-    if verdict is SiteVerdict.WARNING:
-        return Tone.WARN, _warnings(findings, new, changes)
+def verdict_in_words(run: Judged, new: Findings) -> tuple[Tone, str]:
+    if run.verdict is SiteVerdict.ERROR:
+        return Tone.BAD, _findings(Severity.ERROR, run.findings, new)
+    if run.verdict is SiteVerdict.WARNING:
+        return Tone.WARN, _warnings(run, new)
     return Tone.GOOD, "All is well"
 
 
@@ -50,18 +60,16 @@ def _findings(severity: Severity, findings: Findings, new_findings: Findings) ->
     return counted(total, severity) + (f", {new:,} of them new" if new else "")
 
 
-def _warnings(findings: Findings, new: Findings, changes: Mapping[str, int]) -> str:
-    alarms = [
-        kind.amount(changes[kind.id])
+def _warnings(run: Judged, new: Findings) -> str:
+    parts = {
+        kind: kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
         for kind in kinds.worst_first()
-        if kind.is_alarm and kind.id in changes
-    ]
-    if findings.get(Severity.WARNING):
-        warnings = _findings(Severity.WARNING, findings, new)
-        # A newly broken link that is no error is one of the warnings.
-        twice = kinds.newly_broken.amount(changes.get(kinds.newly_broken.id, 0))
-        return ", ".join([*(alarm for alarm in alarms if alarm != twice), warnings])
-    return ", ".join(alarms) or "Worth a look"
+        if kind.is_alarm and kind.id in run.changes
+    }
+    if not run.findings.get(Severity.WARNING):
+        return ", ".join(parts.values()) or "Worth a look"
+    parts.pop(kinds.newly_broken, None)  # one that is no error is among the warnings
+    return ", ".join([*parts.values(), _findings(Severity.WARNING, run.findings, new)])
 
 
 def _caveat(summary: Summary) -> str:

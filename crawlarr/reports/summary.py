@@ -86,7 +86,9 @@ def summarise(site: Site, snapshot: Snapshot, crawl: CrawlStats) -> Summary:
 def _highlight(snapshot: Snapshot, fold: Fold) -> Highlight:
     is_broken = fold.row.kind in (gone.id, newly_broken.id)
     linked_from = snapshot.broken_links.page_with(fold.row.url) if is_broken else ""
-    return Highlight(**_cells(fold.row), rows=fold.rows, linked_from=linked_from)
+    return Highlight(
+        **_cells(fold.row), rows=fold.rows, assets=fold.assets, linked_from=linked_from
+    )
 
 
 def _cells(row: ChangeRow) -> dict[str, Any]:

@@ -68,6 +68,17 @@ def test_an_image_is_not_counted_among_the_pages(project, receiver):
     assert last(receiver)["text"].count("1 page and 1 asset gone") == 2
 
 
+def test_nor_are_images_that_are_told_in_one_line(project, receiver):
+    images = [f"/{n}.png" for n in range(3)]
+    home = Reply("<title>Home</title>" + "".join(f"<img src={each} alt=I>" for each in images))
+    image = Reply("PNG", headers={"Content-Type": "image/png"})
+    project.run({"/": home, **dict.fromkeys(images, image)}, assets=True, maxShrink="100%")
+    project.run(dict.fromkeys(images, status(500)), retries=0, rules={"server-error": "notice"})
+    assert "3 assets" in last(receiver)["text"]
+    for text in (last(receiver)["text"], (project.output / "report.html").read_text()):
+        assert "3 pages" not in text
+
+
 def test_an_edit_of_the_scope_says_how_many_pages_it_left_out(project):
     project.run({"/": page()})
     summary = project.json("summary.json") | {"dropped": 12, "happened": ["scope"]}

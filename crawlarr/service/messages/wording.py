@@ -14,7 +14,7 @@ def line(kind: str, change: Highlight) -> str:
     where = f"{counted(change.pages, 'page')}, such as {change.url}" if many else change.url
     if kind == third_party.id:
         return f"{change.after} ({change.detail}) on {where}"
-    subject = where if change.rows == 1 else KINDS[kind].amount(change.rows)
+    subject = where if change.rows == 1 else KINDS[kind].amount(change.rows, change.assets)
     if change.detail and kind != template.id:  # whose detail is its pages
         subject += f" ({change.detail})"
     if KINDS[kind].has_words:

@@ -97,7 +97,7 @@ def look_of_run(run: RunItem) -> Look:
 def _look_of_verdict(judged: SiteItem | RunItem, new: Findings) -> Look:
     if judged.verdict is None:
         return Look(Tone.PLAIN, RunState.PUBLISHED, "Published")
-    tone, text = verdict_in_words(judged.verdict, judged.findings, new, judged.changes)
+    tone, text = verdict_in_words(judged, new)
     return Look(tone, judged.verdict, text)
 
 

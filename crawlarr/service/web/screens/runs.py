@@ -99,7 +99,12 @@ def _folds(summary: Summary, kind: str) -> list[Fold]:
     """A run of release 1.0.0 has only examples."""
     examples = (Highlight(**dict(each)) for each in summary.examples.get(kind, ()))
     return [
-        Fold(ChangeRow(kind, h.url, h.before, h.after, h.pages, h.detail, False), h.rows, None)
+        Fold(
+            ChangeRow(kind, h.url, h.before, h.after, h.pages, h.detail, False),
+            h.rows,
+            None,
+            h.assets,
+        )
         for h in summary.highlights.get(kind) or examples
     ]
 
