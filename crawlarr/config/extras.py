@@ -1,14 +1,18 @@
 """Settings that need an optional install are checked with the config, not in the night."""
 
+import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 from crawlarr.config.browser import INSTALL_BROWSER, find_browser
 from crawlarr.config.models import Process, Site
 
 
 def _install(extra: str) -> str:
-    return f"needs the `{extra}` extra; in Crawlarr's folder, run: pip install '.[{extra}]'"
+    is_by_pipx = Path(sys.prefix, "pipx_metadata.json").exists()  # whose venvs have no pip
+    install = "pipx install --force" if is_by_pipx else "pip install"
+    return f"needs the `{extra}` extra; in Crawlarr's folder, run: {install} '.[{extra}]'"
 
 
 def missing_for_process(process: Process) -> Iterator[tuple[str, str]]:
