@@ -40,6 +40,7 @@ class Status(JsonModel):
     findings: dict[Severity, int] = {}
     changes: dict[str, int] = {}
     progress: Progress | None = None  # while it is running
+    only_start_urls: bool = False
     quick: bool = False
     full_started_at: AwareDatetime | None = None  # of the last full run, if it was judged
     full_finished_at: AwareDatetime | None = None

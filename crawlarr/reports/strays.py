@@ -10,11 +10,14 @@ from crawlarr.web import urls
 
 def history_elsewhere(site: Site) -> str | None:
     """For a site that has no history: it may have been renamed, or got or lost its name."""
+    if site.only_start_urls:  # many lists may share a baseUrl with each other, and with a site
+        return None
     found = [
         (status.last_success_at, folder)
         for folder in with_subfolders(site.output_dir.parent if site.name else site.output_dir)
         if folder != site.output_dir and (status := read_status(folder))
         if status.last_success_at and status.base_url == site.base_url
+        if not status.only_start_urls
     ]
     if not found:
         return None

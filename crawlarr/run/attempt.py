@@ -154,6 +154,7 @@ def _started(site: Site, is_quick: bool = False) -> Status:
         base_url=site.base_url,
         state=RunState.RUNNING,
         started_at=datetime.fromtimestamp(clock.now(), UTC),
+        only_start_urls=site.only_start_urls,
         quick=is_quick,
         **lasting,
     )

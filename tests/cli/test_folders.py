@@ -60,6 +60,15 @@ def test_a_renamed_site_is_told_where_its_history_is(project):
     assert project.json("new/summary.json")["comparedWith"] == 1
 
 
+def test_a_checked_list_is_not_taken_for_a_renamed_site(project):
+    (project.folder / "old.txt").write_text("/\n")
+    project.run(WHOLE, "--urls", "old.txt")
+    assert "history is in" not in project.run()
+    of_list, of_site = project.json("urls-old/status.json"), project.json("status.json")
+    assert of_list["baseUrl"] == of_site["baseUrl"]
+    assert (of_list["onlyStartUrls"], of_site["onlyStartUrls"]) == (True, False)
+
+
 def test_a_backup_restores_the_history_elsewhere(project):
     project.run(WHOLE)
     backup = project.folder / "restored/.crawlarr"
