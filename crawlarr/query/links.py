@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crawlarr import limits
 from crawlarr.extract.page import link_texts
 from crawlarr.model.enums import TROUBLE, Verdict
+from crawlarr.model.records import UrlId
 from crawlarr.store.database import Database
 from crawlarr.store.rows import one_of, unpack
 from crawlarr.store.state import WITH_LINKS, url_of
@@ -56,24 +57,24 @@ class BrokenLinks:
     def __init__(self, db: Database) -> None:
         self._db = db
         db.script(_TABLES)
-        if not (troubled := set(db.column("SELECT url FROM trouble"))):
-            return
-        for page, blob, packed_texts in db.execute(
-            f"SELECT s.url, links, link_texts FROM state s {WITH_LINKS}"
-        ):
+        db.executemany("INSERT INTO broken VALUES (?, ?, ?)", self._links_to_trouble())
+        db.execute(
+            "INSERT INTO broken SELECT url, NULL, '' FROM trouble JOIN state USING (url)"
+            " WHERE is_start_url AND url NOT IN (SELECT url FROM broken)"
+        )
+
+    def _links_to_trouble(self) -> Iterator[tuple[UrlId, UrlId, str]]:
+        """Target, page and link text."""
+        troubled = set(self._db.column("SELECT url FROM trouble"))
+        sql = f"SELECT s.url, links, link_texts FROM state s {WITH_LINKS}"
+        for page, blob, packed_texts in self._db.execute(sql) if troubled else ():
             if found := troubled.intersection(links := unpack(blob)):
                 texts = link_texts(packed_texts)
                 position: Callable[[int], int] = links.index
                 if len(found) > _FEW:
                     position = {id_: at for at, id_ in reversed(list(enumerate(links)))}.__getitem__
-                db.executemany(
-                    "INSERT INTO broken VALUES (?, ?, ?)",
-                    [(url_id, page, texts[position(url_id)]) for url_id in found],
-                )
-        db.execute(
-            "INSERT INTO broken SELECT url, NULL, '' FROM trouble JOIN state USING (url)"
-            " WHERE is_start_url AND url NOT IN (SELECT url FROM broken)"
-        )
+                for url_id in found:
+                    yield url_id, page, texts[position(url_id)]
 
     def rows(self) -> Iterator[BrokenRow]:
         rows = self._db.execute(
