@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import compress
 
 from crawlarr.audit.site import IS_PAGE, Audit
@@ -42,12 +42,17 @@ def dangling_links(audit: Audit) -> Iterator[Finding]:
         yield from _with_pages(audit, broken) if broken else ()
 
 
-def _links_by_page(audit: Audit) -> Iterator[tuple[UrlId, Iterator[tuple[UrlId, str]]]]:
+def _links_by_page(
+    audit: Audit, only_to: Set[UrlId] | None = None
+) -> Iterator[tuple[UrlId, Iterator[tuple[UrlId, str]]]]:
+    """With `only_to`, pages that link to none of those are left out."""
     for page, links, fragments in audit.db.execute(
         f"SELECT s.url, links, fragments FROM {IN_URL_ORDER} {_HAS_FRAGMENTS} ORDER BY u.url"
     ):
-        lines = link_fragments(fragments)
-        yield page, compress(zip((page, *unpack(links)), lines, strict=False), lines)
+        targets = (page, *unpack(links))
+        if only_to is None or not only_to.isdisjoint(targets):
+            lines = link_fragments(fragments)
+            yield page, compress(zip(targets, lines, strict=False), lines)
 
 
 def _missing(audit: Audit, target: UrlId, fragments: set[str]) -> set[str]:
@@ -73,7 +78,7 @@ def _landings(audit: Audit, target: UrlId) -> Iterator[UrlId]:
 
 def _with_pages(audit: Audit, broken: dict[UrlId, set[str]]) -> Iterator[Finding]:
     found: dict[tuple[UrlId, str], Finding] = {}
-    for page, links in _links_by_page(audit):
+    for page, links in _links_by_page(audit, set(broken)):
         for target, line in links:
             for name in broken[target].intersection(line.split(" ")) if target in broken else ():
                 first = found.get((target, name)) or Finding(target, "", name, page, pages=0)
