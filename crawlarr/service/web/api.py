@@ -8,8 +8,8 @@ from aiohttp import web
 
 from crawlarr.config.models import Site
 from crawlarr.service.web import models, queries
-from crawlarr.service.web.context import LIBRARY, URL_BASE, in_thread, site_of
-from crawlarr.service.web.library import Library
+from crawlarr.service.web.context import FACADE, URL_BASE, in_thread, site_of
+from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.models import Listing
 from crawlarr.service.web.openapi import PREFIX, Operation, document
 from crawlarr.service.web.refusal import Refusal
@@ -26,12 +26,12 @@ _FILE_TYPES = {
 _SANDBOX = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 
 
-def _totals(library: Library, _: queries.Query) -> models.Totals:
-    return library.totals()
+def _totals(facade: Facade, _: queries.Query) -> models.Totals:
+    return facade.totals()
 
 
-def _site(library: Library, site: Site, _: queries.Query) -> models.SiteItem:
-    return library.site_item(site)
+def _site(facade: Facade, site: Site, _: queries.Query) -> models.SiteItem:
+    return facade.site_item(site)
 
 
 _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
@@ -40,7 +40,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
         Operation(
             "GET", "/sites", "The sites, worst first", Listing[models.SiteItem], queries.SitesQuery
         ),
-        Library.sites,
+        Facade.sites,
     ),
     (Operation("GET", "/sites/{site}", "One site", models.SiteItem), _site),
     (
@@ -51,7 +51,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             Listing[models.RunItem],
             queries.RunsQuery,
         ),
-        Library.runs,
+        Facade.runs,
     ),
     (
         Operation(
@@ -61,7 +61,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             Listing[models.ChangeItem],
             queries.ChangesQuery,
         ),
-        Library.changes,
+        Facade.changes,
     ),
     (
         Operation(
@@ -71,7 +71,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             Listing[models.FindingItem],
             queries.FindingsQuery,
         ),
-        Library.findings,
+        Facade.findings,
     ),
     (
         Operation(
@@ -81,7 +81,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             Listing[models.PageItem],
             queries.PagesQuery,
         ),
-        Library.pages,
+        Facade.pages,
     ),
     (
         Operation(
@@ -91,7 +91,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             models.PageDetail,
             queries.PageQuery,
         ),
-        Library.page,
+        Facade.page,
     ),
     (
         Operation(
@@ -102,7 +102,7 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             queries.RunNowQuery,
             202,
         ),
-        Library.run_now,
+        Facade.run_now,
     ),
     (
         Operation(
@@ -112,20 +112,20 @@ _OPERATIONS: list[tuple[Operation, Callable[..., models.Answer]]] = [
             models.Accepted,
             queries.AcceptQuery,
         ),
-        Library.accept,
+        Facade.accept,
     ),
 ]
 
 
 def _add(operation: Operation, work: Callable[..., models.Answer]) -> None:
     async def handle(request: web.Request) -> web.StreamResponse:
-        library = request.app[LIBRARY]
+        facade = request.app[FACADE]
         site = [site_of(request)] if "site" in request.match_info else []
         query: Any = queries.parse(operation.query, request.query)
         if getattr(query, "format", None) == "csv":
-            text = await in_thread(library.csv, site[0], query)
+            text = await in_thread(facade.csv, site[0], query)
             return await _stream_csv(request, text, f"{operation.path.rpartition('/')[2]}.csv")
-        body = await in_thread(lambda: work(library, *site, query).model_dump_json(by_alias=True))
+        body = await in_thread(lambda: work(facade, *site, query).model_dump_json(by_alias=True))
         return web.json_response(text=body, status=operation.status)
 
     routes.route(operation.method, PREFIX + operation.path)(handle)
@@ -157,7 +157,7 @@ _OPENAPI = Operation("GET", "/openapi.json", "This document", dict)
 
 @routes.get(PREFIX + _FILE.path)
 async def output_file(request: web.Request) -> web.StreamResponse:
-    files = await in_thread(request.app[LIBRARY].files, site_of(request))
+    files = await in_thread(request.app[FACADE].files, site_of(request))
     if (name := request.match_info["name"]) not in files:
         raise Refusal(404, f"the published files are: {', '.join(files) or 'none yet'}", "name")
     return web.FileResponse(files[name], headers=_as_download(name))

@@ -10,12 +10,12 @@ from aiohttp import web
 from crawlarr.config.models import Site
 from crawlarr.service.host import Host
 from crawlarr.service.web.credentials import Sessions, key_of
+from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.guessing import Guesses
 from crawlarr.service.web.index_cache import NotReady
-from crawlarr.service.web.library import Library
 
 HOST = web.AppKey("host", Host)
-LIBRARY = web.AppKey("library", Library)
+FACADE = web.AppKey("facade", Facade)
 URL_BASE = web.AppKey("urlBase", str)  # empty, or such as /crawlarr
 SESSIONS = web.AppKey("sessions", Sessions)
 GUESSES = web.AppKey("guesses", Guesses)
@@ -47,7 +47,7 @@ async def in_thread(
 
 
 def site_of(request: web.Request) -> Site:
-    return request.app[LIBRARY].site(request.match_info["site"])
+    return request.app[FACADE].site(request.match_info["site"])
 
 
 def session_cookie(request: web.Request) -> str:

@@ -17,8 +17,8 @@ from crawlarr.model.summary import Summary
 from crawlarr.reports.headline import headline
 from crawlarr.service.messages.wording import line
 from crawlarr.service.web.access import Access, access
-from crawlarr.service.web.context import LIBRARY, URL_BASE, in_thread, site_of
-from crawlarr.service.web.library import Library
+from crawlarr.service.web.context import FACADE, URL_BASE, in_thread, site_of
+from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.models import RunItem, SiteItem
 from crawlarr.text import counted, iso, printable
 
@@ -44,14 +44,14 @@ async def feed(request: web.Request) -> web.Response:
     site = site_of(request)
     # A reader resolves a path against the feed's address, whatever proxy is between.
     front = site.dashboard_url or f"{request.app[URL_BASE]}/"
-    body = await in_thread(_feed, request.app[LIBRARY], site, front)
+    body = await in_thread(_feed, request.app[FACADE], site, front)
     return web.Response(body=body, content_type="application/atom+xml", charset="utf-8")
 
 
 @routes.get("/sites/{site}/badge.svg")
 @access(Access.TOKEN)
 async def badge(request: web.Request) -> web.Response:
-    item = await in_thread(request.app[LIBRARY].site_item, site_of(request))
+    item = await in_thread(request.app[FACADE].site_item, site_of(request))
     return web.Response(body=_badge(item.site, *_standing(item)), content_type="image/svg+xml")
 
 
@@ -74,11 +74,11 @@ def _is_news(run: RunItem, earlier: RunItem | None) -> bool:
     )
 
 
-def _feed(library: Library, site: Site, front: str) -> bytes:
-    kept = library.kept_runs(site).items
+def _feed(facade: Facade, site: Site, front: str) -> bytes:
+    kept = facade.kept_runs(site).items
     pairs = zip(kept, [*kept[1:], None], strict=False)
     runs = [run for run, earlier in pairs if _is_news(run, earlier)][:_ENTRIES]
-    summaries = {each.run: each for each in library.summaries(site, [run.run for run in runs])}
+    summaries = {each.run: each for each in facade.summaries(site, [run.run for run in runs])}
     page = f"{front}sites/{quote(site.label, safe='')}"
     entries = [
         _ATOM.entry(

@@ -11,11 +11,11 @@ from crawlarr.errors import CrawlarrError
 from crawlarr.service.host import Host
 from crawlarr.service.web import api, feeds, probes, screens, signing_in
 from crawlarr.service.web.access import Access, access
-from crawlarr.service.web.context import GUESSES, HOST, LIBRARY, SESSIONS, URL_BASE
+from crawlarr.service.web.context import FACADE, GUESSES, HOST, SESSIONS, URL_BASE
 from crawlarr.service.web.credentials import Sessions
+from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.guard import add_headers, guard
 from crawlarr.service.web.guessing import Guesses
-from crawlarr.service.web.library import Library
 
 MOST_CONNECTIONS = 128
 _THREADS = 6
@@ -28,9 +28,9 @@ async def _to_front(request: web.Request) -> web.Response:
     return web.Response(status=303, headers={"Location": f"{request.app[URL_BASE]}/"})
 
 
-def make_app(host: Host, library: Library, base: str) -> web.Application:
+def make_app(host: Host, facade: Facade, base: str) -> web.Application:
     app = web.Application(middlewares=[guard], client_max_size=_LARGEST_BODY)
-    app[HOST], app[LIBRARY], app[URL_BASE] = host, library, base
+    app[HOST], app[FACADE], app[URL_BASE] = host, facade, base
     app[SESSIONS], app[GUESSES] = Sessions(), Guesses()
     app.on_response_prepare.append(add_headers)
     for module in (probes, signing_in, api, feeds, screens):
@@ -66,9 +66,9 @@ class Server:
 
     def __init__(self, host: Host, address: str, base: str) -> None:
         self.place, listener = (address, base), _bind(address)
-        self.library = Library(host)
+        self.facade = Facade(host)
         self._runner = web.AppRunner(
-            make_app(host, self.library, base),
+            make_app(host, self.facade, base),
             access_log=None,  # probes would drown the log, and tokens be in it
             auto_decompress=False,
             shutdown_timeout=0.2,
@@ -103,4 +103,4 @@ class Server:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
-        self.library.close()
+        self.facade.close()

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from crawlarr.service.web import queries
-from crawlarr.service.web.context import LIBRARY, in_thread, site_of
+from crawlarr.service.web.context import FACADE, in_thread, site_of
 from crawlarr.service.web.screens.addresses import Addresses
 
 routes = web.RouteTableDef()
@@ -16,12 +16,12 @@ def _to_overview(request: web.Request) -> web.Response:
 @routes.post("/sites/{site}/run")
 async def run_now(request: web.Request) -> web.Response:
     query = queries.parse(queries.RunNowQuery, request.query)
-    await in_thread(request.app[LIBRARY].run_now, site_of(request), query)
+    await in_thread(request.app[FACADE].run_now, site_of(request), query)
     return _to_overview(request)
 
 
 @routes.post("/sites/{site}/accept")
 async def accept(request: web.Request) -> web.Response:
     query = queries.parse(queries.AcceptQuery, request.query)
-    await in_thread(request.app[LIBRARY].accept, site_of(request), query)
+    await in_thread(request.app[FACADE].accept, site_of(request), query)
     return _to_overview(request)

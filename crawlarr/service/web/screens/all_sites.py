@@ -6,7 +6,7 @@ from aiohttp import web
 
 from crawlarr.history.kinds import Tone
 from crawlarr.service.web import queries
-from crawlarr.service.web.context import HOST, LIBRARY, in_thread
+from crawlarr.service.web.context import FACADE, HOST, in_thread
 from crawlarr.service.web.models import Listing
 from crawlarr.service.web.screens.drawing import draw
 from crawlarr.service.web.screens.looks import Card, card_of
@@ -32,7 +32,7 @@ async def all_sites(request: web.Request) -> web.Response:
 def _draw(request: web.Request, query: _Query) -> web.Response:
     count = len(request.app[HOST].sites)
     every_site = queries.SitesQuery().model_copy(update={"limit": count})
-    cards = list(map(card_of, request.app[LIBRARY].sites(every_site).items))
+    cards = list(map(card_of, request.app[FACADE].sites(every_site).items))
     found = [card for card in cards if _matches(card, query)]
     tally = Counter(card.label for card in cards)
     return draw(

@@ -11,7 +11,7 @@ from aiohttp import web
 from crawlarr.audit import RULES
 from crawlarr.history.kinds import KINDS
 from crawlarr.reports import templating
-from crawlarr.service.web.context import LIBRARY, has_session
+from crawlarr.service.web.context import FACADE, has_session
 from crawlarr.service.web.screens import looks
 from crawlarr.service.web.screens.addresses import Addresses
 from crawlarr.service.web.screens.mute_entry import mute_entry
@@ -79,7 +79,7 @@ def draw(request: web.Request, template: str, **values: object) -> web.Response:
                 "static": lambda name: addresses.home + _static_path(name),
                 "query": request.query,
                 "is_signed_in": has_session(request),
-                "can_act": request.app[LIBRARY].can_act,
+                "can_act": request.app[FACADE].can_act,
                 "watch": "",  # `running` or `idle`, for a screen that keeps itself up to date
             }
             | values

@@ -58,7 +58,7 @@ def changes(on: SiteScreen[ChangesQuery]) -> web.Response:
         is_latest = run is on.runs.with_results(None)
         return on.draw("unlisted", "changes", query.run, run=run, why=why, is_latest=is_latest)
     pair = on.runs.pair(query.run, query.against)
-    overview = on.library.changes_overview(on.site, query.run, query.against)
+    overview = on.facade.changes_overview(on.site, query.run, query.against)
     is_filtered = query.q or query.change or query.muted is not None
     return _draw_list(
         on,
@@ -66,7 +66,7 @@ def changes(on: SiteScreen[ChangesQuery]) -> web.Response:
         query,
         run=on.runs.get(pair[0]) if pair else run,
         against=pair and on.runs.get(pair[1]),
-        changes=on.library.changes(on.site, query) if is_filtered else None,
+        changes=on.facade.changes(on.site, query) if is_filtered else None,
         by_kind=[
             (kind, overview.counts[kind.id], overview.folds[kind.id][:_FOLDS])
             for kind in kinds.worst_first()
@@ -85,7 +85,7 @@ def findings(on: SiteScreen[FindingsQuery]) -> web.Response:
     query = _with_defaults(on.query, limit=_ROWS, sort="-pages" if on.query.rule else "severity")
     if not (run := on.runs.with_results(query.run)):
         return on.draw("nothing_yet", "findings", None)
-    tally = on.library.findings_overview(on.site, run.run).rules
+    tally = on.facade.findings_overview(on.site, run.run).rules
     is_filtered = query.q or query.rule or query.state
     return _draw_list(
         on,
@@ -93,7 +93,7 @@ def findings(on: SiteScreen[FindingsQuery]) -> web.Response:
         query,
         run=run,
         rule=RULES[query.rule[0]] if len(query.rule) == 1 else None,
-        findings=on.library.findings(on.site, query) if is_filtered else None,
+        findings=on.facade.findings(on.site, query) if is_filtered else None,
         tally=[each for each in tally if not query.severity or each.severity in query.severity],
         severity_choices=[(each, f"{each.capitalize()}s") for each in Severity],
         state_choices=[(each, each.capitalize()) for each in FindingState],
@@ -105,7 +105,7 @@ def pages(on: SiteScreen[PagesQuery]) -> web.Response:
     query = _with_defaults(on.query, limit=_ROWS)
     if not (run := on.runs.with_results(query.run)):
         return on.draw("nothing_yet", "pages", None)
-    overview, statuses = on.library.pages_overview(on.site, run.run), Counter[str]()
+    overview, statuses = on.facade.pages_overview(on.site, run.run), Counter[str]()
     for status, count in overview.statuses:
         statuses[f"{status // 100}xx" if status else "none"] += count
     return _draw_list(
@@ -113,7 +113,7 @@ def pages(on: SiteScreen[PagesQuery]) -> web.Response:
         "pages",
         query,
         run=run,
-        pages=on.library.pages(on.site, query),
+        pages=on.facade.pages(on.site, query),
         sort=query.sort,
         status_choices=[
             (key, f"{name} ({statuses[key]:,})") for key, name in _STATUSES.items() if statuses[key]
@@ -132,7 +132,7 @@ def pages(on: SiteScreen[PagesQuery]) -> web.Response:
 @screen("/page", PageQuery)
 def page(on: SiteScreen[PageQuery]) -> web.Response:
     query = _with_defaults(on.query, limit=_ROWS)
-    detail = on.library.page(on.site, query)
+    detail = on.facade.page(on.site, query)
     return on.draw(
         "page",
         "pages",

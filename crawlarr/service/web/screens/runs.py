@@ -33,7 +33,7 @@ class Story(NamedTuple):
 
 @screen("", Paged)
 def overview(on: SiteScreen[Paged]) -> web.Response:
-    card, runs = looks.card_of(on.library.site_item(on.site)), on.runs
+    card, runs = looks.card_of(on.facade.site_item(on.site)), on.runs
     story = _story(on, runs.with_results(None))
     if story and not card.look.note and card.site.state is RunState.PUBLISHED:
         card = card._replace(look=card.look._replace(note=headline(story.summary).caveat))
@@ -50,7 +50,7 @@ def overview(on: SiteScreen[Paged]) -> web.Response:
         timeline=Listing(total=len(runs.items), items=runs.items[on.query.offset :][:_TIMELINE]),
         offset=on.query.offset,
         size=_TIMELINE,
-        files=on.library.files(on.site),
+        files=on.facade.files(on.site),
         own_origin=f"{scheme}://{on.request.host}",  # only shown, so neither need be true
         watch="running" if card.progress else "idle",
     )
@@ -72,12 +72,12 @@ def one_run(on: SiteScreen[Query]) -> web.Response:
         earlier=max((number for number in numbers if number < run.run), default=None),
         later=min((number for number in numbers if number > run.run), default=None),
         is_acceptable=run is on.runs.held,
-        files=on.library.files(on.site) if run is on.runs.with_results(None) else {},
+        files=on.facade.files(on.site) if run is on.runs.with_results(None) else {},
     )
 
 
 def _story(on: SiteScreen[Any], run: RunItem | None) -> Story | None:
-    if not (run and (summaries := on.library.summaries(on.site, [run.run]))):
+    if not (run and (summaries := on.facade.summaries(on.site, [run.run]))):
         return None
     summary, new_total = summaries[0], sum(looks.new_findings(run).values())
     return Story(
@@ -112,7 +112,7 @@ def _folds(summary: Summary, kind: str) -> list[Fold]:
 def _new_findings(on: SiteScreen[Any], run: RunItem) -> list[FindingItem]:
     query = FindingsQuery(run=run.run, state=[FindingState.NEW], limit=_NEW_FINDINGS)
     try:
-        return on.library.findings(on.site, query).items
+        return on.facade.findings(on.site, query).items
     except NotReady:
         if is_large(on.site):
             return []  # the screen links to them, and does not wait for their index

@@ -6,7 +6,7 @@ from typing import Generic
 from aiohttp import web
 
 from crawlarr.service.web import queries
-from crawlarr.service.web.context import LIBRARY, in_thread, site_of
+from crawlarr.service.web.context import FACADE, in_thread, site_of
 from crawlarr.service.web.queries import Parsed
 from crawlarr.service.web.screens.addresses import Addresses
 from crawlarr.service.web.screens.drawing import draw
@@ -20,9 +20,9 @@ class SiteScreen(Generic[Parsed]):
 
     def __init__(self, request: web.Request, query: Parsed) -> None:
         self.request, self.query = request, query
-        self.library, self.site = request.app[LIBRARY], site_of(request)
+        self.facade, self.site = request.app[FACADE], site_of(request)
         self.addresses = Addresses(request)
-        self.runs = self.library.kept_runs(self.site)
+        self.runs = self.facade.kept_runs(self.site)
 
     def draw(self, template: str, tab: str, pinned: int | None, **values: object) -> web.Response:
         """Its links stay with the run that is `pinned`, and else follow the published one."""

@@ -72,7 +72,7 @@ _CACHE_KB = 1000  # for each request
 _LOOK_SECONDS = 2
 
 
-class Library:
+class Facade:
     """The sites of a host, their runs, and the rows of those."""
 
     def __init__(self, host: Host) -> None:
