@@ -222,7 +222,8 @@ class _Memory:
         """False when the last run's release, settings or limits merely kept it from view."""
         if not (changes := self._audit.changes):
             return True
-        if rule.id in changes.before.rules and not self._was_hidden(changes, finding):
+        was_checked = rule.id in changes.before.rules and changes.before.settings_hash is not None
+        if was_checked and not self._was_hidden(changes, finding):
             return True
         changed = (self._audit.changed(kind) for kind in rule.shown_by)
         return any(each and not each.isdisjoint(self._about(finding)) for each in changed)

@@ -121,7 +121,8 @@ class Crawling:
         if result.is_walked:
             control.monitor.show(replace(control.monitor.progress, stage=Stage.WRITING))
             self._runs.supersede_held()
-            self._runs.note_settings(self.run.id, settings_hash(self._site))
+            if not store.contents.any_answered_without_text(self.run.id):
+                self._runs.note_settings(self.run.id, settings_hash(self._site))
             record(store, self._site.base_url, result.unreadable_robots)
             RobotsHistory(store.db).record(self.run.id, store.published_id, result.robots_rules)
             _save(store)

@@ -101,8 +101,17 @@ class Contents:
             "SELECT 1 FROM history JOIN contents c ON c.id = content"
             " WHERE since <= ?1 AND until > ?1 AND text IS NULL"
         )
-        has_any = self._db.one("SELECT 1 FROM contents WHERE text IS NULL")  # by its index
-        return bool(has_any and self._db.one(sql, (run,)))
+        return self._has_format_1() and bool(self._db.one(sql, (run,)))
+
+    def any_answered_without_text(self, run: RunId) -> bool:
+        """Whether release 1.0.0 read some of the run's pages, before it was interrupted."""
+        sql = (
+            "SELECT 1 FROM answers JOIN contents c ON c.id = content WHERE run = ? AND text IS NULL"
+        )
+        return self._has_format_1() and bool(self._db.one(sql, (run,)))
+
+    def _has_format_1(self) -> bool:
+        return bool(self._db.one("SELECT 1 FROM contents WHERE text IS NULL"))  # by its index
 
     def keys_of(self, fact: Fact[dict[str, str]], run: RunId) -> set[str]:
         """All keys that this fact had on any page, in the kept runs up to this one."""

@@ -116,6 +116,14 @@ def test_the_interrupted_run_resumes(project, site):
     assert (run["run"], run["resumed"]) == (5, True)
 
 
+def test_the_run_after_a_resumed_one_reads_the_rest_and_finds_nothing_new(project):
+    restore(project, "interrupted")
+    project.run(shop.GROWN)
+    assert "going on as a full run" in project.run(None, "--quick")
+    assert project.changes == []
+    assert {row["State"] for row in project.rows("findings.csv")} == {"open"}
+
+
 def test_the_unchanged_site_has_no_changes_and_keeps_its_dates(project, site):
     restore(project, "published")
     project.run()
