@@ -29,5 +29,7 @@ def history(
         cells: tuple[object, ...] = ("-", "-", "-", "-", header.message if header else "")
         if isinstance(header, Summary):
             counts, verdict, changes = header.counts, header.verdict or "-", tally(header.changes)
+            if header.quick:
+                changes = f"{changes} (quick)".lstrip()
             cells = (counts.pages, counts.broken_links, header.seconds, verdict, changes)
         print(printable(_ROW.format(run.id, iso(run.started_at), run.state, *cells)).rstrip())

@@ -275,6 +275,7 @@ def test_it_pushes_no_full_run_out_and_stands_in_for_none(project, blog, serve):
         blog.run("--quick")
     runs = json.loads(project.command("history", "--json"))
     assert [(run["run"], run["quick"]) for run in runs] == [(1, False), (3, True)]
+    assert project.command("history").endswith("1 edited (quick)\n")
     project.command("status", "--check", exit=1)
     assert monitor.seen == []
 
