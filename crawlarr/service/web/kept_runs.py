@@ -86,7 +86,6 @@ class KeptRuns:
 
     def glance(self) -> Glance:
         latest = self.with_results(None)
-        is_news = latest and (latest.compared_with or latest.findings != latest.new_findings)
         trend = [
             TrendPoint(
                 run=run.run,
@@ -102,7 +101,7 @@ class KeptRuns:
         return Glance(
             latest.run if latest else None,
             self.held.run if self.held else None,
-            latest.new_findings if latest and is_news else {},
+            latest.findings_as_news if latest else {},
             latest.asset_changes if latest else {},
             trend,
         )

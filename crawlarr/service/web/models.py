@@ -112,6 +112,11 @@ class RunItem(Answer):
     quick: bool = False
     has_results: bool = Field(description="Its pages and findings can be read.")
 
+    @property
+    def findings_as_news(self) -> dict[Severity, int]:
+        """Without an earlier run or a baseline all findings are new, which is no news."""
+        return self.new_findings if self.compared_with or self.findings != self.new_findings else {}
+
 
 class ChangeItem(Answer):
     """A row of changes.csv."""

@@ -91,7 +91,7 @@ def look_of_run(run: RunItem) -> Look:
     if run.state is RunState.HELD:
         # Its message tells how to accept it, which a later run has made untrue.
         return Look(Tone.BAD, run.state, "Held back", run.message if run.has_results else "")
-    return _look_of_verdict(run, new_findings(run))
+    return _look_of_verdict(run, run.findings_as_news)
 
 
 def _look_of_verdict(judged: SiteItem | RunItem, new: Findings) -> Look:
@@ -101,13 +101,8 @@ def _look_of_verdict(judged: SiteItem | RunItem, new: Findings) -> Look:
     return Look(tone, judged.verdict, text)
 
 
-def new_findings(run: RunItem) -> Findings:
-    """Without an earlier run or a baseline all findings are new, which is no news."""
-    return run.new_findings if run.compared_with or run.findings != run.new_findings else {}
-
-
 def news_of_run(run: RunItem) -> News:
-    return _news(run, new_findings(run))
+    return _news(run, run.findings_as_news)
 
 
 def _news(judged: SiteItem | RunItem, new: Findings) -> News:

@@ -79,7 +79,7 @@ def one_run(on: SiteScreen[Query]) -> web.Response:
 def _story(on: SiteScreen[Any], run: RunItem | None) -> Story | None:
     if not (run and (summaries := on.facade.summaries(on.site, [run.run]))):
         return None
-    summary, new_total = summaries[0], sum(looks.new_findings(run).values())
+    summary, new_total = summaries[0], sum(run.findings_as_news.values())
     return Story(
         summary,
         [
