@@ -18,6 +18,8 @@ from loopback import Reply, page, status
 from playwright.sync_api import expect
 from project import ROOT, eventually
 
+from ..release.format_1 import restore
+
 NASTY = '"></title></script><img src=x onerror=alert(1)>'
 TEAS = [f"/tea/{n:02}" for n in range(60)]
 SITE = "/sites/127.0.0.1"
@@ -308,3 +310,23 @@ def test_an_image_is_not_counted_among_the_pages(project):
     feed = dashboard.ask(f"{SITE}/feed.atom").text
     assert feed.count("1 page and 1 asset gone") == 2
     assert not re.search("pages? gone", feed)
+
+
+def test_a_run_of_the_first_release_has_no_figure_for_findings(project):
+    restore(project, "published")
+    dashboard = Dashboard(project)
+    [item] = dashboard.api("/sites")["items"]
+    site = f"/sites/{item['site']}"
+
+    def charts():
+        figures = lxml.html.fromstring(dashboard.ask(site).text).cssselect(".charts figure")
+        return {each[0].text.strip(): len(each.cssselect("a")) for each in figures}
+
+    old = len(item["trend"])
+    assert {(point["errors"], point["warnings"]) for point in item["trend"]} == {(None, None)}
+    assert item["changes"] == project.json("summary.json")["changes"] != {}
+    assert charts() == {"Live pages": old, "Changes": old}
+    assert "looked for no findings" in words(dashboard.ask(f"{site}/findings"))
+    assert "All is well" not in dashboard.ask(f"{site}/feed.atom").text
+    project.run()
+    assert charts() == {"Live pages": old + 1, "Errors": 1, "Warnings": 1, "Changes": old + 1}

@@ -101,9 +101,12 @@ class Facade:
             known |= {"state": RunState.RUNNING, "message": "", "exit_code": None}
             known |= {"started_at": None, "finished_at": None}
         known |= {"site": site.label, "base_url": site.base_url, "progress": view.progress}
+        glance = self._glance(view)._asdict()
+        if known.get("verdict"):  # else it may be of release 1.0.0, whose status has no changes
+            del glance["changes"]
         return SiteItem.model_validate(
             known
-            | self._glance(view)._asdict()
+            | glance
             | {
                 "overdue": view.is_overdue,
                 "next_run_at": iso(view.due) if view.due and not view.running else None,

@@ -14,12 +14,12 @@ from crawlarr.config.models import Site
 from crawlarr.history.kinds import worst_first
 from crawlarr.model.enums import RunState, SiteVerdict
 from crawlarr.model.summary import Summary
-from crawlarr.reports.headline import headline
 from crawlarr.service.messages.wording import line
 from crawlarr.service.web.access import Access, access
 from crawlarr.service.web.context import FACADE, URL_BASE, in_thread, site_of
 from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.models import RunItem, SiteItem
+from crawlarr.service.web.screens.looks import look_of_run
 from crawlarr.text import counted, iso, printable
 
 routes = web.RouteTableDef()
@@ -83,7 +83,7 @@ def _feed(facade: Facade, site: Site, front: str) -> bytes:
     entries = [
         _ATOM.entry(
             _ATOM.id(_id(site, run.run, run.started_at, run.state)),
-            _ATOM.title(_text(_title(run, summaries.get(run.run))), type="text"),
+            _ATOM.title(_text(_title(run)), type="text"),
             _ATOM.updated(run.finished_at or run.started_at),
             _ATOM.link(href=f"{page}/runs/{run.run}"),
             _ATOM.content("\n".join(map(_text, _lines(run, summaries.get(run.run)))), type="text"),
@@ -101,15 +101,15 @@ def _feed(facade: Facade, site: Site, front: str) -> bytes:
     return etree.tostring(root, encoding="utf-8", xml_declaration=True, pretty_print=True)
 
 
-def _title(run: RunItem, summary: Summary | None) -> str:
-    if run.state is not RunState.PUBLISHED or not summary:
+def _title(run: RunItem) -> str:
+    if run.state is not RunState.PUBLISHED:
         return f"Run {run.run} {'failed' if run.state is RunState.FAILED else 'was held back'}"
     changes = [
         kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
         for kind in worst_first()
         if kind.id in run.changes
     ]
-    return f"Run {run.run}: {', '.join(changes) or headline(summary).text}"
+    return f"Run {run.run}: {', '.join(changes) or look_of_run(run).text}"
 
 
 def _lines(run: RunItem, summary: Summary | None) -> Iterator[str]:
@@ -118,7 +118,7 @@ def _lines(run: RunItem, summary: Summary | None) -> Iterator[str]:
     if not summary:
         return
     if run.state is RunState.PUBLISHED:
-        yield f"{headline(summary).text}. {counted(summary.counts.pages, 'page')}."
+        yield f"{look_of_run(run).text}. {counted(summary.counts.pages, 'page')}."
     for rule, errors in summary.new_errors.items():
         yield from ("", f"{counted(errors.count, 'new error')}: {rule}")
         yield from (f"- {each}" for each in errors.first)

@@ -19,6 +19,7 @@ class Glance(NamedTuple):
     run: int | None = None
     held_run: int | None = None
     new_findings: dict[Severity, int] = {}
+    changes: dict[str, int] = {}
     asset_changes: dict[str, int] = {}
     trend: list[TrendPoint] = []
 
@@ -92,8 +93,8 @@ class KeptRuns:
                 started_at=run.started_at,
                 verdict=run.verdict,
                 pages=run.counts.pages if run.counts else 0,
-                errors=run.findings.get(Severity.ERROR, 0),
-                warnings=run.findings.get(Severity.WARNING, 0),
+                errors=run.count_of(Severity.ERROR),
+                warnings=run.count_of(Severity.WARNING),
                 changes=sum(run.changes.values()),
             )
             for run in reversed(self.published[:_TREND])
@@ -102,6 +103,7 @@ class KeptRuns:
             latest.run if latest else None,
             self.held.run if self.held else None,
             latest.findings_as_news if latest else {},
+            latest.changes if latest else {},
             latest.asset_changes if latest else {},
             trend,
         )

@@ -18,6 +18,7 @@ from crawlarr.web import media
 Item = TypeVar("Item")
 NEVER_RUN: Literal["never run"] = "never run"
 _OF_ASSETS = "How many of `changes` are of assets, such as images."
+_UNAUDITED = "Null for a run of release 1.0.0, which looked for no findings."
 
 
 class Answer(JsonModel):
@@ -47,8 +48,8 @@ class TrendPoint(Answer):
     started_at: str
     verdict: SiteVerdict | None
     pages: int
-    errors: int
-    warnings: int
+    errors: int | None = Field(description=_UNAUDITED)
+    warnings: int | None = Field(description=_UNAUDITED)
     changes: int
 
 
@@ -116,6 +117,10 @@ class RunItem(Answer):
     def findings_as_news(self) -> dict[Severity, int]:
         """Without an earlier run or a baseline all findings are new, which is no news."""
         return self.new_findings if self.compared_with or self.findings != self.new_findings else {}
+
+    def count_of(self, severity: Severity) -> int | None:
+        """None when it looked for no findings, as a run of release 1.0.0 did."""
+        return self.findings.get(severity, 0) if self.verdict else None
 
 
 class ChangeItem(Answer):

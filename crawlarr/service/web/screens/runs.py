@@ -119,10 +119,12 @@ def _new_findings(on: SiteScreen[Any], run: RunItem) -> list[FindingItem]:
         raise
 
 
-def _charts(runs: list[RunItem]) -> list[tuple[str, list[int], Tone]]:
-    return [
+def _charts(runs: list[RunItem]) -> list[tuple[str, list[int | None], Tone]]:
+    """A run that lacks a figure leaves a gap, and one that no run has gets no chart."""
+    charts: list[tuple[str, list[int | None], Tone]] = [
         ("Live pages", [run.counts.pages if run.counts else 0 for run in runs], Tone.PLAIN),
-        ("Errors", [run.findings.get(Severity.ERROR, 0) for run in runs], Tone.BAD),
-        ("Warnings", [run.findings.get(Severity.WARNING, 0) for run in runs], Tone.WARN),
+        ("Errors", [run.count_of(Severity.ERROR) for run in runs], Tone.BAD),
+        ("Warnings", [run.count_of(Severity.WARNING) for run in runs], Tone.WARN),
         ("Changes", [sum(run.changes.values()) for run in runs], Tone.PLAIN),
     ]
+    return [(name, counts, tone) for name, counts, tone in charts if set(counts) - {None}]
