@@ -111,7 +111,11 @@ class Resident:
         status = read_status(site.output_dir)
         if site.label in self._jobs:  # one that only has its messages left does not count
             return not status or status.finished_at in (None, self._ended_before[site.label])
-        status = noticing_death(site, status) if self.backend.runs_here else None
+        if not (status and status.state is RunState.RUNNING):
+            return False
+        if fleet := self.backend.overview([site]):
+            return site.label in fleet.running
+        status = noticing_death(site, status)
         return bool(status and status.state is RunState.RUNNING)
 
     def _tend(self, tick: float) -> float:

@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 from broker import PASSWORD
+from dashboard import Dashboard
 from loopback import page, robots, status
 from project import Project, eventually
 
@@ -304,3 +305,14 @@ def test_a_bad_broker_is_refused_without_being_shown(project, url):
     said = project.run(broker=url, exit=2)
     assert "redis://HOST" in said
     assert "hush" not in said
+
+
+def test_the_api_says_when_its_run_did_not_start(project, site, broker):
+    site.routes |= chain("/", 2)
+    gate, board = gated(site, "/1"), Dashboard(project)
+    start_worker(project)
+    run = project.start("run")
+    assert gate.reached.wait(60)
+    assert board.site("/run", 202, "POST")["started"] is False
+    gate.open.set()
+    assert run.wait(60) == 0
