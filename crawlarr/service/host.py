@@ -20,6 +20,7 @@ class SiteView:
     status: Status | None
     runs: dict[RunState, int]
     progress: Progress | None
+    unsaved_failure: Status | None  # a later attempt than `status`, as when the broker is down
 
     @property
     def is_overdue(self) -> bool:

@@ -4,12 +4,12 @@ import gc
 import threading
 import time
 from collections import Counter, defaultdict
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import structlog
 
-from crawlarr import logs
+from crawlarr import clock, logs
 from crawlarr.config.loader import Config, Sources, load
 from crawlarr.config.models import Process, Site
 from crawlarr.errors import CrawlarrError
@@ -52,6 +52,8 @@ class Resident:
         self._asked: dict[str, bool] = {}  # for each site, whether a quick run will do
         self._asking = threading.Lock()
         self._ended_before: dict[str, datetime | None] = {}  # each site's run before its job
+        # Each site's failure that wrote no status, with the status that it had then.
+        self._unsaved: dict[str, tuple[Status, Status | None]] = {}
         self._runs: defaultdict[str, Counter[RunState]] = defaultdict(Counter)
         self._server: Server | None = None
         self._beat = time.monotonic()
@@ -85,6 +87,8 @@ class Resident:
     def view(self, site: Site) -> SiteView:
         is_asked, job = site.label in self._asked, self._jobs.get(site.label)
         status = self._status(site)
+        failure, status_then = self._unsaved.get(site.label, (None, None))
+        failure = failure if status == status_then else None
         if not job and self.backend.runs_here:
             status = noticing_death(site, status)
         progress = status.progress if status else None
@@ -92,7 +96,7 @@ class Resident:
             progress = job.control.monitor.progress if job else Progress()
         running = bool(job or is_asked or (status and status.state is RunState.RUNNING))
         runs = dict(self._runs[site.label])
-        return SiteView(site, running, self._due(site, status), status, runs, progress)
+        return SiteView(site, running, self._due(site, status), status, runs, progress, failure)
 
     def ask_for_run(self, site: Site, quick: bool) -> bool:
         with self._asking:
@@ -133,6 +137,11 @@ class Resident:
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         self._runs[job.site.label][outcome.state] += 1
+        if outcome.state is RunState.FAILED and not outcome.status:
+            status = self._status(job.site)
+            self._unsaved[job.site.label] = _as_failed(job.site, status, outcome), status
+        else:
+            self._unsaved.pop(job.site.label, None)
 
     def _load(self) -> Config:
         return load(self._sources)
@@ -237,6 +246,24 @@ class Resident:
             self._note(job, outcome)
             self._jobs = {name: other for name, other in self._jobs.items() if other is not job}
             gc.collect()  # a run leaves cycles behind, and the process may now sleep for a day
+
+
+def _as_failed(site: Site, earlier: Status | None, outcome: Outcome) -> Status:
+    now = datetime.fromtimestamp(clock.now(), UTC)
+    return Status.model_validate(
+        dict(earlier or {})
+        | {
+            "site": site.label,
+            "base_url": site.base_url,
+            "state": RunState.FAILED,
+            "message": outcome.message,
+            "exit_code": outcome.exit_code,
+            "started_at": now,
+            "finished_at": now,
+            "failures_in_a_row": (earlier.failures_in_a_row if earlier else 0) + 1,
+            "progress": None,
+        }
+    )
 
 
 def _place(process: Process) -> tuple[str, str] | None:

@@ -316,3 +316,14 @@ def test_the_api_says_when_its_run_did_not_start(project, site, broker):
     assert board.site("/run", 202, "POST")["started"] is False
     gate.open.set()
     assert run.wait(60) == 0
+
+    broker.stop()
+    board.site("/run", 202, "POST")
+    eventually(lambda: board.site()["state"] != "running")
+    item = board.site()
+    assert (item["state"], item["counts"]["pages"]) == ("failed", 3)
+    assert "Redis cannot be used" in item["message"]
+    assert PASSWORD not in item["message"]
+    assert "The last run failed" in board.ask("/").text
+    project.run(broker=None)
+    assert board.site()["state"] == "published"

@@ -96,7 +96,8 @@ class Facade:
 
     def site_item(self, site: Site) -> SiteItem:
         view = self._host.view(site)
-        known = dict(view.status) if view.status else {"state": NEVER_RUN}
+        status = view.unsaved_failure or view.status
+        known = dict(status) if status else {"state": NEVER_RUN}
         if view.running and known["state"] is not RunState.RUNNING:  # it is about to say so
             known |= {"state": RunState.RUNNING, "message": "", "exit_code": None}
             known |= {"started_at": None, "finished_at": None}
