@@ -137,8 +137,9 @@ class Resident:
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         self._runs[job.site.label][outcome.state] += 1
-        if outcome.state is RunState.FAILED and not outcome.status:
-            status = self._status(job.site)
+        status = self._status(job.site)
+        is_saved = status and outcome.status and status.finished_at == outcome.status.finished_at
+        if outcome.state is RunState.FAILED and not is_saved:
             self._unsaved[job.site.label] = _as_failed(job.site, status, outcome), status
         else:
             self._unsaved.pop(job.site.label, None)

@@ -330,3 +330,11 @@ def test_a_run_of_the_first_release_has_no_figure_for_findings(project):
     assert "All is well" not in dashboard.ask(f"{site}/feed.atom").text
     project.run()
     assert charts() == {"Live pages": old + 1, "Errors": 1, "Warnings": 1, "Changes": old + 1}
+
+
+def test_a_run_that_can_write_nothing_is_shown_as_failed(project):
+    dashboard = Dashboard(project)
+    project.output.write_text("A file is in the folder's place.")
+    dashboard.site("/run", 202, "POST")
+    eventually(lambda: dashboard.site()["state"] != "running")
+    assert "The last run failed" in words(dashboard.ask(SITE))
