@@ -338,3 +338,15 @@ def test_a_run_that_can_write_nothing_is_shown_as_failed(project):
     dashboard.site("/run", 202, "POST")
     eventually(lambda: dashboard.site()["state"] != "running")
     assert "The last run failed" in words(dashboard.ask(SITE))
+
+
+def test_a_failed_site_is_not_well_while_it_is_tried_again(project):
+    project.run({"/": page()})
+    project.run({"/": status(404)}, exit=1)
+    dashboard, may_answer = Dashboard(project), threading.Event()
+    project.site.routes["/"] = lambda _: may_answer.wait(40) and page()
+    dashboard.site("/run", 202, "POST")
+    front = words(dashboard.ask("/"))
+    may_answer.set()
+    assert "Your site needs a look" in front
+    assert "The last run failed" in front

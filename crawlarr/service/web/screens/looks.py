@@ -64,7 +64,8 @@ def card_of(site: SiteItem) -> Card:
 
 
 def _look_of_site(site: SiteItem) -> Look:
-    if site.state is RunState.FAILED:
+    is_retrying = site.state is RunState.RUNNING and site.failures_in_a_row and not site.held_run
+    if site.state is RunState.FAILED or is_retrying:
         times = f", {site.failures_in_a_row:,} times in a row" * (site.failures_in_a_row > 1)
         return Look(Tone.BAD, RunState.FAILED, f"The last run failed{times}", site.message)
     if site.state is RunState.HELD or site.held_run:
