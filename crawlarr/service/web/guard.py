@@ -16,6 +16,7 @@ from crawlarr.service.web.context import GUESSES, HOST, URL_BASE, has_session
 from crawlarr.service.web.credentials import is_same, key_of, token
 from crawlarr.service.web.guessing import LONGEST_WAIT
 from crawlarr.service.web.models import Error
+from crawlarr.service.web.redirect import see_other
 from crawlarr.service.web.refusal import Refusal
 from crawlarr.text import printable
 
@@ -149,7 +150,7 @@ def _refuse(request: web.Request, refusal: Refusal) -> web.StreamResponse:
     elif status == 401 and not _given_key(request):
         back = request.raw_path if request.method in _READING else f"{base}/"
         query = "" if back == f"{base}/" else "?" + urlencode({"next": back}, errors="replace")
-        return web.Response(status=303, headers={"Location": f"{base}/sign-in{query}"})
+        return see_other(f"{base}/sign-in{query}")
     else:
         answer = screens.error_page(request, status, message)
     if status == 401:

@@ -16,6 +16,7 @@ from crawlarr.service.web.credentials import Sessions
 from crawlarr.service.web.facade import Facade
 from crawlarr.service.web.guard import add_headers, guard
 from crawlarr.service.web.guessing import Guesses
+from crawlarr.service.web.redirect import see_other
 
 MOST_CONNECTIONS = 128
 _THREADS = 6
@@ -25,7 +26,7 @@ _IDLE_SECONDS = 75
 
 @access(Access.PUBLIC)
 async def _to_front(request: web.Request) -> web.Response:
-    return web.Response(status=303, headers={"Location": f"{request.app[URL_BASE]}/"})
+    return see_other(f"{request.app[URL_BASE]}/")
 
 
 def make_app(host: Host, facade: Facade, base: str) -> web.Application:

@@ -16,6 +16,7 @@ from crawlarr.service.web.context import (
     session_cookie,
 )
 from crawlarr.service.web.credentials import SESSION_SECONDS, key_of
+from crawlarr.service.web.redirect import see_other
 
 routes = web.RouteTableDef()
 
@@ -27,16 +28,12 @@ def _way_back(request: web.Request, wanted: str) -> str:
     return wanted if wanted.startswith(front) and _PATH_HERE.fullmatch(wanted) else front
 
 
-def _go_to(path: str) -> web.Response:
-    return web.Response(status=303, headers={"Location": path})
-
-
 @routes.get("/sign-in")
 @access(Access.PUBLIC)
 async def sign_in_form(request: web.Request) -> web.StreamResponse:
     back = _way_back(request, request.query.get("next", ""))
     if has_session(request) or not key_of(request.app[HOST].process):
-        return _go_to(back)
+        return see_other(back)
     return screens.sign_in_page(request, back, is_wrong=False)
 
 
@@ -51,7 +48,7 @@ async def sign_in(request: web.Request) -> web.StreamResponse:
         page = screens.sign_in_page(request, back, is_wrong=True)
         page.set_status(401)
         return page
-    answer = _go_to(back)
+    answer = see_other(back)
     answer.set_cookie(
         session_cookie(request),
         request.app[SESSIONS].open(key),
@@ -68,6 +65,6 @@ async def sign_in(request: web.Request) -> web.StreamResponse:
 async def sign_out(request: web.Request) -> web.Response:
     base, cookie = request.app[URL_BASE], session_cookie(request)
     request.app[SESSIONS].close(key_of(request.app[HOST].process), request.cookies.get(cookie, ""))
-    answer = _go_to(f"{base}/sign-in")
+    answer = see_other(f"{base}/sign-in")
     answer.del_cookie(cookie, path=base or "/")
     return answer

@@ -4,13 +4,14 @@ from aiohttp import web
 
 from crawlarr.service.web import queries
 from crawlarr.service.web.context import FACADE, in_thread, site_of
+from crawlarr.service.web.redirect import see_other
 from crawlarr.service.web.screens.addresses import Addresses
 
 routes = web.RouteTableDef()
 
 
 def _to_overview(request: web.Request) -> web.Response:
-    return web.Response(status=303, headers={"Location": Addresses(request).at()})
+    return see_other(Addresses(request).at())
 
 
 @routes.post("/sites/{site}/run")
