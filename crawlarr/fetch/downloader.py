@@ -10,6 +10,7 @@ from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.extract import facts
 from crawlarr.extract.dom import Document
+from crawlarr.extract.forwarding import forwards_to
 from crawlarr.extract.headers import NO_LINKS
 from crawlarr.extract.page import Page, fact_versions, too_large
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
@@ -94,10 +95,12 @@ class Downloader:
         if is_unchanged and usable:
             self.not_modified += 1
             return _live(response, usable, 200)
+        if self._site.only_start_urls and (target := self._forwarded_to(response)):
+            return self._redirect(response, target)
         if response.is_success:
             return await self._read(url_id, response, content, usable)
         if response.location:
-            return self._redirect(response)
+            return self._redirect(response, response.location)
         return _failure(response)._replace(milliseconds=_milliseconds(response))
 
     async def _pass_gate(
@@ -152,7 +155,9 @@ class Downloader:
             return Answer(Verdict.LIVE, response.status)
         if response.problem is Problem.NO_SUCH_HOST:
             return Answer(Verdict.BROKEN, None, response.problem, response.error)
-        return self._redirect(response) if response.location else _failure(response)
+        if response.location:
+            return self._redirect(response, response.location)
+        return _failure(response)
 
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
@@ -244,15 +249,22 @@ class Downloader:
         error = f"over {limits.REDIRECTS} redirects"
         return replace(response, problem=Problem.UNUSABLE, error=error)
 
-    def _redirect(self, response: Response) -> Answer:
+    def _forwarded_to(self, response: Response) -> str | None:
+        """A list that is checked alone follows no link, so there a refresh counts as a redirect."""
+        if not response.is_success or response.media_type not in media.HTML_TYPES:
+            return None
+        target, clean = forwards_to(_document(response, self._cleaner)), self._cleaner.clean
+        return target if target and clean(target) != clean(response.url) else None
+
+    def _redirect(self, response: Response, location: str) -> Answer:
         answer = Answer(
             Verdict.REDIRECT,
             response.status,
             milliseconds=_milliseconds(response),
             cookie=bool(response.new_cookies),
         )
-        if (target := urls.resolve(response.url, response.location)) is None:
-            target = urls.as_invalid(response.location)
+        if (target := urls.resolve(response.url, location)) is None:
+            target = urls.as_invalid(location)
             answer = answer._replace(error="redirects to an address that is not http(s)")
         elif not urls.is_web_url(target):
             answer = answer._replace(

@@ -68,7 +68,7 @@ _PAGE_SQL = {
     "status": "s.status",
     "media_type": "s.media_type",
     "found_on": url_of("found_on"),
-    "redirects_to": f"CASE WHEN s.status >= 300 THEN {url_of('s.target')} END",
+    "redirects_to": f"CASE WHEN {_REDIRECTS} OR s.status >= 300 THEN {url_of('s.target')} END",
     "error": "s.error",
     "final_url": f"coalesce({FINAL_URL}, u.url)",
     "final_status": f"CASE WHEN {_REDIRECTS} THEN {FINAL_STATUS} ELSE s.status END",

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from loopback import page, redirect, robots
+from loopback import Reply, page, redirect, robots
 
 from crawlarr.config.url_list import read_url_list
 
@@ -86,6 +86,30 @@ def test_a_list_alone_is_checked_into_a_folder_of_its_own(project, site):
         "error",
         [],
     )
+
+
+def test_in_a_list_alone_a_page_that_forwards_is_judged_where_it_leads(project):
+    def forwarding(content, around="{}"):
+        return page(text=around.format(f'<meta http-equiv="Refresh" content="{content}">'))
+
+    listed = {
+        "/alias": forwarding("0; url=/lost"),
+        "/based": forwarding("5;URL='lost'", '<base href="/shop/">{}'),
+        "/header": Reply("Moved", headers={"Refresh": "0;url=/alias"}),
+        "/good": forwarding("0; url=/new"),
+        "/itself": forwarding("0; url=/itself#top"),
+        "/app": forwarding("0; url=mailto:ann@old.test"),
+        "/timeout": forwarding("1800; url=/lost"),
+        "/scripted": forwarding("0; url=/lost", "<noscript>{}</noscript>"),
+    }
+    project.run(listed | {"/new": page("/never")}, startUrls=[*listed], onlyStartUrls=True)
+    assert list(project.findings("broken-link")) == ["/alias", "/based", "/header"]
+    ends = {url: end for url, end in project.column("Final URL").items() if url != end}
+    assert ends == {"/alias": "/lost", "/based": "/shop/lost", "/header": "/lost", "/good": "/new"}
+    assert project.column("Redirects To")["/header"] == "/alias"
+
+    project.run({"/new": None})
+    assert "/good" in project.findings("broken-link")
 
 
 def test_a_list_of_which_nothing_answers_fails(project, serve):
