@@ -78,15 +78,28 @@ def _in_rows(path: Path, text: str) -> list[str]:
 def _rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     """With their line numbers, and without empty rows and comments."""
     delimiter = delimiter_of(text)
-    is_table = _is_table(path, text, delimiter)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter if is_table else "\0")
+    delimiter = delimiter if _is_table(path, text, delimiter) else "\0"
+    lines, start = io.StringIO(text, newline="").readlines(), 0
+    reader = csv.reader(lines, delimiter=delimiter)
     try:
         for cells in reader:
+            row, start = lines[start : reader.line_num], reader.line_num
+            if len(row) > 1 and not _is_well_quoted(row, delimiter):
+                number = start - len(row) + 1
+                raise ValueError(f"line {number} of {path} opens a quote that it does not close")
             cells = [cell.strip(_INVISIBLE) for cell in cells]
             if "".join(cells).strip(",;") and not cells[0].startswith(("#", "sep=")):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} of {path} cannot be read: {error}") from None
+
+
+def _is_well_quoted(row: list[str], delimiter: str) -> bool:
+    """A cell may hold line breaks, but a stray quote would swallow the URLs after it."""
+    try:
+        return bool(list(csv.reader(row, delimiter=delimiter, strict=True)))
+    except csv.Error:
+        return False
 
 
 def _is_table(path: Path, text: str, delimiter: str) -> bool:

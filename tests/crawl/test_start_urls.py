@@ -133,6 +133,7 @@ A, B = "https://a.test/x?p=1,2", "/b;v=1"
             f'sep=;\nOld pages;\n;\nTitel;Adresse\nCafé;{A}\nTee;"{B}"\n'.encode("cp1252"),
         ),
         ("list.txt", f"{A}\t3\r\n{B}\t1\r\n".encode("utf-16")),
+        ("list.csv", f'"{A}","Two\nlines"\n{B},"Best" tea\n'.encode()),
         ("list.csv", f"{A}|/new\n{B}|/newer\n".encode()),
         (
             "map.xml",
@@ -151,6 +152,8 @@ def test_lists_are_read_as_people_save_them(tmp_path, name, saved):
         (b"/a\n\nsee above\n/b\nhttp://[bad\n", "see above"),
         (b"htp://a.test/\n/a\n", "line 1"),
         (b"URL,Clicks\n/a,1\n,2\n", "line 3"),
+        (b'URL\tTitle\n/a\t"Best tea\n/b\tx\n', "line 2 of"),
+        (b'/a,"5 inch\n/b,x\n/c,"7 inch\n', "opens a quote"),
         (b"URL\n", "lists no URL"),
         (b"PK\x03\x04", "save the list as CSV"),
         (b"<sitemapindex><sitemap><loc>/a.xml</loc></sitemap></sitemapindex>", "an index of"),
