@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from html.entities import html5
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
@@ -69,9 +70,10 @@ def _pattern(password: str) -> str:
 def _spellings(character: str) -> str:
     if character.isascii() and character.isalnum():
         return character
-    escaped = {f"&#{ord(character)};", f"&#{ord(character):03};", html.escape(character)}
+    named = {f"&{name}" for name, text in html5.items() if text == character and name[-1] == ";"}
     plain = {character.encode(errors="replace").decode(), character.replace(" ", "+")}
-    found = [re.escape(each) for each in escaped | plain if each.isprintable()]
+    found = [re.escape(each) for each in named | plain if each.isprintable()]
+    found.append(f"&#(?:0*{ord(character)}|(?i:x0*{ord(character):x}));")
     found += ["%2[Bb]"] if character == " " else []
     for codec in ("utf-8", "cp1252"):
         with suppress(UnicodeEncodeError):

@@ -11,6 +11,7 @@ from pki import Certificate
 from project import eventually
 
 from crawlarr.config.browser import find_browser
+from crawlarr.fetch.masking import Masker
 from crawlarr.web.logins import is_logout_text, is_logout_url
 
 PASSWORD = "s3cret leaf&é"
@@ -218,6 +219,13 @@ def test_an_echoed_password_is_nowhere(project, site, serve):
     said = project.run({"/members/": club.private(echo), "/members/on": onward})
     assert_secret(project, said + project.command("check") + str(other.asked))
     assert (project.titles["/members/"], site.last("/session").method) == ("***", "POST")
+
+
+@pytest.mark.parametrize(
+    "echo", ["Bär's/tea+1", "B&auml;r&apos;s&sol;tea&plus;1", "B&#xE4;r&#0039;s&#x2f;tea&#X002B;1"]
+)
+def test_a_password_is_masked_however_html_escapes_it(echo):
+    assert Masker(["Bär's/tea+1"]).text(f"<p>{echo}</p>") == "<p>***</p>"
 
 
 def test_a_password_that_is_a_word_leaves_paths_alone(project):
