@@ -19,7 +19,9 @@ def redirect_rules(server: str, moves: Mapping[str, str], working: Iterable[str]
     yield from heading
     for old, new in moves.items():
         source, target = urls.split(old), urls.split(new)
-        yield write(source, target.target if target.origin == source.origin else new, in_use)
+        # A path that starts with two slashes would be read as a host.
+        is_path_enough = target.origin == source.origin and not target.path.startswith("//")
+        yield write(source, target.target if is_path_enough else new, in_use)
 
 
 def _exactly(text: bytes) -> str:

@@ -144,3 +144,8 @@ def test_the_real_server_redirects_just_those_urls(tmp_path, server, config, com
             assert [answer(path)[0] for path in UNTOUCHED] == [404] * len(UNTOUCHED)
         finally:
             process.kill()
+
+
+def test_a_new_path_with_two_slashes_is_not_taken_for_a_host():
+    *_, rule = redirect_rules("netlify", {f"{LIVE}/old": f"{LIVE}//tea"}, [])
+    assert rule == f"/old {LIVE}//tea 301"
