@@ -136,3 +136,12 @@ def test_the_pages_of_a_series_may_share_a_title_and_stay_out_of_the_sitemap(pro
     assert project.findings("title-duplicate").keys() == alike
     unlisted = alike | {"/blog/", "/blog/index.html", "/post/"}
     assert project.findings("not-in-sitemap").keys() == unlisted
+
+
+def test_an_index_file_is_a_copy_of_its_folder_until_it_has_a_canonical(project):
+    bare = page(title="Tea", text=prose("tea"))
+    named = page(title="Pots", text=f'<link rel="canonical" href="/pots/">{prose("pots")}')
+    routes = {"/tea/": bare, "/tea/index.html": bare, "/pots/": named, "/pots/index.html": named}
+    project.run(routes | {"/": page(*routes)})
+    assert project.findings("content-duplicate").keys() == {"/tea/", "/tea/index.html"}
+    assert not project.findings("title-duplicate")

@@ -120,7 +120,8 @@ def _without_translations(audit: Audit, group: list[UrlId]) -> list[UrlId]:
 def content_duplicate(audit: Audit) -> Iterator[Finding]:
     """Its own text is that of another page, or nearly. Search engines list only one of them.
 
-    Redirect the copies, or name the original as their canonical.
+    Redirect the copies, or name the original as their canonical. One file at two addresses, such
+    as `/` and `/index.html`, counts too: link to only one of them, or give it a canonical.
     """
     for group in duplicate_groups(audit):
         exact = dict(group)
