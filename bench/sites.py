@@ -107,6 +107,7 @@ class Generated:
         seed = hashlib.shake_128(number.to_bytes(4)).digest(60)
         text = " ".join(map(WORDS.__getitem__, seed))
         title = f"Page {number}" + "!" * edits * self.retitles
+        edition = edits if self.retitles else edits * number  # like edits would be one change
         children = range(10 * number + 1, 10 * number + 11)
         spread = ((number * 7919 + step * 104729) * 2654435761 for step in range(40))
         links = "".join(
@@ -115,7 +116,7 @@ class Generated:
         )
         return (
             f"<!DOCTYPE html><title>{title}</title><main><h1>Page "
-            f"{number}</h1><p>{text}</p><p>Edition {edits}.</p><ul>{links}</ul></main>"
+            f"{number}</h1><p>{text}</p><p>Edition {edition}.</p><ul>{links}</ul></main>"
         )
 
     def sitemap_index(self):
