@@ -41,6 +41,8 @@ def headline(summary: Summary) -> Headline:
 
 
 def verdict_in_words(run: Judged, new: Findings) -> tuple[Tone, str]:
+    if run.verdict is None:  # release 1.0.0 made it, and had no audit
+        return Tone.PLAIN, "Published"
     if run.verdict is SiteVerdict.ERROR:
         return Tone.BAD, _findings(Severity.ERROR, run.findings, new)
     if run.verdict is SiteVerdict.WARNING:

@@ -87,6 +87,7 @@ def test_accept_publishes_the_held_run(project, site):
     assert_same_files(project, "accepted")
     assert_same_json(json.dumps(project.json("summary.json")), released("accepted/summary.json"))
     assert not (project.output / "held").exists()
+    assert "<h1>Published</h1>" in (project.output / "report.html").read_text()  # it had no audit
     assert not site.seen
     project.run(shop.SHRUNK)
     assert project.changes == []

@@ -96,10 +96,8 @@ def look_of_run(run: RunItem) -> Look:
 
 
 def _look_of_verdict(judged: SiteItem | RunItem, new: Findings) -> Look:
-    if judged.verdict is None:
-        return Look(Tone.PLAIN, RunState.PUBLISHED, "Published")
     tone, text = verdict_in_words(judged, new)
-    return Look(tone, judged.verdict, text)
+    return Look(tone, judged.verdict or RunState.PUBLISHED, text)
 
 
 def news_of_run(run: RunItem) -> News:
