@@ -48,6 +48,13 @@ _SEVERITIES = [*map(str, Severity), "off"]
 _RENDER_MODES = ["never", "auto", "always"]
 _LOG_FORMATS = ["auto", "console", "json"]
 _CSS = values.checked_by(compile_css)
+_PemFile = Annotated[
+    Path | None,
+    Read(values.optional(values.readable_file)),
+    schema_or_text(),
+    Trait.PATH,
+    Trait.CREDENTIAL,
+]
 
 
 class Site(Model):
@@ -237,16 +244,12 @@ class Site(Model):
         None, description="Further certificate authorities to trust, as PEM.", examples=["ca.pem"]
     )
     verify_tls: Flag = Field(True, description="false accepts any certificate.")
-    client_cert: Annotated[
-        Path | None, Read(values.optional(values.readable_file)), schema_or_text(), Trait.PATH
-    ] = Field(
+    client_cert: _PemFile = Field(
         None,
         description="A client certificate, as PEM. It is offered where auth would be sent.",
         examples=["client.pem"],
     )
-    client_key: Annotated[
-        Path | None, Read(values.optional(values.readable_file)), schema_or_text(), Trait.PATH
-    ] = Field(
+    client_key: _PemFile = Field(
         None,
         description="Its key, as PEM, unless clientCert holds that too.",
         examples=["client.key"],

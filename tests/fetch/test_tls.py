@@ -101,6 +101,8 @@ def test_a_client_certificate_goes_only_where_auth_would(project, serve, root):
     assert "Set clientCert" in project.run(baseUrl=home.origin, matchType=ANYWHERE, exit=1)
     project.run(clientCert="me.pem", clientKey="me.key")
     assert (project.pages, other.seen) == ([home.origin + "/"], [])
+    said = project.command("run", other.origin, "-c", "config.yaml", "-o", "other", exit=1)
+    assert ("clientCert: not sent" in said, other.seen) == (True, [])
     stranger = str(Certificate("Stranger", None, "me.test").save(folder))
     said = project.run(clientCert=stranger, clientKey=None, exit=1)
     assert "refused the client certificate" in said
