@@ -74,12 +74,23 @@ def _spellings(character: str) -> str:
     plain = {character.encode(errors="replace").decode(), character.replace(" ", "+")}
     found = [re.escape(each) for each in named | plain if each.isprintable()]
     found.append(f"&#(?:0*{ord(character)}|(?i:x0*{ord(character):x}));")
+    found += _in_scripts(character) if character.isprintable() else []
     found += ["%2[Bb]"] if character == " " else []
     for codec in ("utf-8", "cp1252"):
         with suppress(UnicodeEncodeError):
             coded = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(codec))
             found.append(f"(?i:{coded})")
     return f"(?:{'|'.join(sorted(found, key=len, reverse=True))})"
+
+
+def _in_scripts(character: str) -> list[str]:
+    """As JavaScript and JSON escape it."""
+    units = character.encode("utf-16-be").hex(" ", 2).split()
+    return [
+        "".join(rf"\\u(?i:{unit})" for unit in units),
+        rf"\\x(?i:{ord(character):02x})",
+        re.escape(f"\\{character}"),
+    ]
 
 
 def _without_tokens(link: re.Match[bytes]) -> bytes:

@@ -222,9 +222,16 @@ def test_an_echoed_password_is_nowhere(project, site, serve):
 
 
 @pytest.mark.parametrize(
-    "echo", ["Bär's/tea+1", "B&auml;r&apos;s&sol;tea&plus;1", "B&#xE4;r&#0039;s&#x2f;tea&#X002B;1"]
+    "echo",
+    [
+        "Bär's/tea+1",
+        r"B\u00e4r\u0027s\/tea\u002B1",
+        r"B\xE4r\'s\x2ftea+1",
+        "B&auml;r&apos;s&sol;tea&plus;1",
+        "B&#xE4;r&#0039;s&#x2f;tea&#X002B;1",
+    ],
 )
-def test_a_password_is_masked_however_html_escapes_it(echo):
+def test_a_password_is_masked_however_a_page_escapes_it(echo):
     assert Masker(["Bär's/tea+1"]).text(f"<p>{echo}</p>") == "<p>***</p>"
 
 
