@@ -14,7 +14,7 @@ from crawlarr.web.sitemaps import SitemapReader
 
 _PLACEHOLDER = "https://base.invalid/"
 _WITHOUT_SCHEME = re.compile(r"(?:www\.[\w.-]+(?::\d+)?$|(?:[\w-]+\.)+[^\W\d]{2,}(?::\d+)?/)")
-_LOOKS_MEANT = re.compile(r":/|^\S+/\S*$|^\S+\.[a-z]{2,5}$")  # so it is no title
+_LOOKS_MEANT = re.compile(r":/|^\S+/\S*$|^\S+\.[a-z]{2,5}$", re.IGNORECASE)  # so it is no title
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\xa0 \t"
 _MOST_FAULTS, _MOST_TITLE_ROWS = 10, 5
 
@@ -55,13 +55,13 @@ def _in_sitemap(path: Path, data: bytes) -> list[str]:
 
 def _in_rows(path: Path, text: str) -> list[str]:
     found, faults = list[str](), list[str]()
-    column, titles = None, 0
+    column, titles = _column_of_urls(path, text), 0
     for number, cells in _rows(path, text):
-        if column is None:
-            column = next((at for at, cell in enumerate(cells) if reference(cell)), None)
-        if column is not None and (entry := reference("".join(cells[column : column + 1]))):
-            found.append(entry)
-        elif column is None and titles < _MOST_TITLE_ROWS and not _LOOKS_MEANT.search(cells[0]):
+        if entry := reference("".join(cells[column : column + 1])):
+            found.append(entry)  # also where a title such as "#1 in tea" stands before it
+        elif _is_comment(cells):
+            continue
+        elif not found and titles < _MOST_TITLE_ROWS and not _LOOKS_MEANT.search(cells[0]):
             titles += 1
         else:
             shown = printable(" ".join(cells).strip()[:60])
@@ -75,8 +75,17 @@ def _in_rows(path: Path, text: str) -> list[str]:
     return found
 
 
+def _column_of_urls(path: Path, text: str) -> int:
+    rows = (cells for _, cells in _rows(path, text) if not _is_comment(cells))
+    return next((at for cells in rows for at, cell in enumerate(cells) if reference(cell)), 0)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith(("#", "sep="))
+
+
 def _rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
-    """With their line numbers, and without empty rows and comments."""
+    """With their line numbers, and without empty rows."""
     delimiter = delimiter_of(text)
     delimiter = delimiter if _is_table(path, text, delimiter) else "\0"
     lines, start = io.StringIO(text, newline="").readlines(), 0
@@ -88,7 +97,7 @@ def _rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
                 number = start - len(row) + 1
                 raise ValueError(f"line {number} of {path} opens a quote that it does not close")
             cells = [cell.strip(_INVISIBLE) for cell in cells]
-            if "".join(cells).strip(",;") and not cells[0].startswith(("#", "sep=")):
+            if "".join(cells).strip(",;"):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} of {path} cannot be read: {error}") from None

@@ -134,6 +134,8 @@ A, B = "https://a.test/x?p=1,2", "/b;v=1"
         ),
         ("list.txt", f"{A}\t3\r\n{B}\t1\r\n".encode("utf-16")),
         ("list.csv", f'"{A}","Two\nlines"\n{B},"Best" tea\n'.encode()),
+        ("list.csv", f'Title,URL\n#1 in tea,"{A}"\n# moved,in May\nCups,{B}\n'.encode()),
+        ("list.csv", f'# Old,/new\n"{A}",/new\n#/left-out,/new\n{B},/newer\n'.encode()),
         ("list.csv", f"{A}|/new\n{B}|/newer\n".encode()),
         (
             "map.xml",
@@ -151,6 +153,7 @@ def test_lists_are_read_as_people_save_them(tmp_path, name, saved):
     [
         (b"/a\n\nsee above\n/b\nhttp://[bad\n", "see above"),
         (b"htp://a.test/\n/a\n", "line 1"),
+        (b"Example.COM\n/a\n", "line 1"),
         (b"URL,Clicks\n/a,1\n,2\n", "line 3"),
         (b'URL\tTitle\n/a\t"Best tea\n/b\tx\n', "line 2 of"),
         (b'/a,"5 inch\n/b,x\n/c,"7 inch\n', "opens a quote"),
