@@ -74,9 +74,14 @@ def apache(folder, start):
 def test_apache_with_compression_answers_304(project, folder, apache):
     project.run(baseUrl=apache)
     project.run()
-    log = folder / "access.log"
-    eventually(lambda: len(log.read_text().splitlines()) == 8)
-    pages = [line.split() for line in log.read_text().splitlines() if "robots" not in line]
+
+    def logged_pages():
+        """Without robots.txt and the audit's probe."""
+        lines = map(str.split, (folder / "access.log").read_text().splitlines())
+        return [line for line in lines if line[0] in ("/index.html", "/a.html", "/b.html")]
+
+    eventually(lambda: len(logged_pages()) >= 6)
+    pages = logged_pages()
     assert [status for _, status, _ in pages] == ["200"] * 3 + ["304"] * 3
     assert all(etag.endswith('-gzip\\"') for _, _, etag in pages[:3])
 
