@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from crawlarr.history import kinds
-from crawlarr.history.kinds import Tone
+from crawlarr.history.kinds import ChangeKind, Tone
 from crawlarr.model.enums import RunState, Severity, SiteVerdict
 from crawlarr.model.summary import Summary
 from crawlarr.text import counted
@@ -50,6 +50,15 @@ def verdict_in_words(run: Judged, new: Findings) -> tuple[Tone, str]:
     return Tone.GOOD, "All is well"
 
 
+def changes_in_words(run: Judged) -> dict[ChangeKind, str]:
+    """Such as `3 pages and 1 asset gone`, for each kind that it has, the worst first."""
+    return {
+        kind: kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
+        for kind in kinds.worst_first()
+        if kind.id in run.changes
+    }
+
+
 def has_memory(summary: Summary) -> bool:
     """Without an earlier run or a baseline all findings are new, which is no news."""
     return bool(summary.compared_with) or summary.findings != summary.new_findings
@@ -63,11 +72,7 @@ def _findings(severity: Severity, findings: Findings, new_findings: Findings) ->
 
 
 def _warnings(run: Judged, new: Findings) -> str:
-    parts = {
-        kind: kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
-        for kind in kinds.worst_first()
-        if kind.is_alarm and kind.id in run.changes
-    }
+    parts = {kind: words for kind, words in changes_in_words(run).items() if kind.is_alarm}
     if not run.findings.get(Severity.WARNING):
         return ", ".join(parts.values()) or "Worth a look"
     parts.pop(kinds.newly_broken, None)  # one that is no error is among the warnings

@@ -14,6 +14,7 @@ from crawlarr.config.models import Site
 from crawlarr.history.kinds import worst_first
 from crawlarr.model.enums import RunState, SiteVerdict
 from crawlarr.model.summary import Summary
+from crawlarr.reports.headline import changes_in_words
 from crawlarr.service.messages.wording import line
 from crawlarr.service.web.access import Access, access
 from crawlarr.service.web.context import FACADE, URL_BASE, in_thread, site_of
@@ -104,11 +105,7 @@ def _feed(facade: Facade, site: Site, front: str) -> bytes:
 def _title(run: RunItem) -> str:
     if run.state is not RunState.PUBLISHED:
         return f"Run {run.run} {'failed' if run.state is RunState.FAILED else 'was held back'}"
-    changes = [
-        kind.amount(run.changes[kind.id], run.asset_changes.get(kind.id, 0))
-        for kind in worst_first()
-        if kind.id in run.changes
-    ]
+    changes = changes_in_words(run).values()
     return f"Run {run.run}: {', '.join(changes) or look_of_run(run).text}"
 
 

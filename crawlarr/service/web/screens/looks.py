@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crawlarr import clock
-from crawlarr.history import kinds
 from crawlarr.history.kinds import Tone
 from crawlarr.model.enums import STANDING, RunState, Severity, SiteVerdict
 from crawlarr.model.progress import Progress
 from crawlarr.query.findings import RuleTally
-from crawlarr.reports.headline import Findings, verdict_in_words
+from crawlarr.reports.headline import Findings, changes_in_words, verdict_in_words
 from crawlarr.service.web.models import NEVER_RUN, FindingItem, RunItem, SiteItem
 from crawlarr.text import counted, iso
 
@@ -105,11 +104,7 @@ def news_of_run(run: RunItem) -> News:
 
 
 def _news(judged: SiteItem | RunItem, new: Findings) -> News:
-    news = [
-        (kind.tone, kind.amount(judged.changes[kind.id], judged.asset_changes.get(kind.id, 0)))
-        for kind in kinds.worst_first()
-        if kind.id in judged.changes
-    ]
+    news = [(kind.tone, words) for kind, words in changes_in_words(judged).items()]
     if judged.verdict is SiteVerdict.ERROR and (warnings := new.get(Severity.WARNING)):
         news.append((Tone.WARN, counted(warnings, "new warning")))  # the verdict tells of errors
     news.sort(key=lambda each: list(Tone).index(each[0]))
