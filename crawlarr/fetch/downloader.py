@@ -12,10 +12,11 @@ from crawlarr.extract import facts
 from crawlarr.extract.dom import Document
 from crawlarr.extract.forwarding import forwards_to
 from crawlarr.extract.headers import NO_LINKS
-from crawlarr.extract.page import Page, fact_versions, too_large
+from crawlarr.extract.page import Page, fact_versions
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
-from crawlarr.fetch.client import Client, is_worth_retrying
+from crawlarr.fetch.answers import Flaws, failure_answer, live_answer, response_milliseconds
+from crawlarr.fetch.client import Client
 from crawlarr.fetch.cookies import Cookie, Jar
 from crawlarr.fetch.gates import Gates, View
 from crawlarr.fetch.keyring import Keyring
@@ -27,7 +28,6 @@ from crawlarr.model.records import Answer, Cached, ContentId, UrlId
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import media, urls
-from crawlarr.web.dates import http_time
 
 log = structlog.get_logger()
 
@@ -94,14 +94,14 @@ class Downloader:
         response, is_unchanged = await self._ask_if_changed(url, usable, retries)
         if is_unchanged and usable:
             self.not_modified += 1
-            return _live(response, usable, 200)
+            return live_answer(response, usable, 200)
         if self._site.only_start_urls and (target := self._forwarded_to(response)):
             return self._redirect(response, target)
         if response.is_success:
             return await self._read(url_id, response, content, usable)
         if response.location:
             return self._redirect(response, response.location)
-        return _failure(response)._replace(milliseconds=_milliseconds(response))
+        return failure_answer(response)._replace(milliseconds=response_milliseconds(response))
 
     async def _pass_gate(
         self, url_id: UrlId, url: str, key: list[Cookie], retries: int | None
@@ -144,7 +144,7 @@ class Downloader:
             return Answer(Verdict.LIVE, response.status)
         if response.is_redirect or response.problem is Problem.NO_SUCH_HOST:
             return Answer(Verdict.BROKEN, response.status, response.problem, response.error)
-        return _failure(response)
+        return failure_answer(response)
 
     async def check_step(self, _: UrlId, url: str) -> Answer:
         """As `check_external`, but a redirect is the answer."""
@@ -157,7 +157,7 @@ class Downloader:
             return Answer(Verdict.BROKEN, None, response.problem, response.error)
         if response.location:
             return self._redirect(response, response.location)
-        return _failure(response)
+        return failure_answer(response)
 
     async def read_again(self, url: str) -> Page | None:
         """The page as it is now, with selectors in its text. Nothing is stored."""
@@ -189,7 +189,7 @@ class Downloader:
             reading = await self._reader.read(response, document)
         except UnreadablePageError:
             return None
-        (flaws := _Flaws(response)).add(reading, self._site.max_page_size)
+        (flaws := Flaws(response)).add(reading, self._site.max_page_size)
         return None if flaws.error else reading.page
 
     async def probe(self, url: str) -> tuple[Response, Page | None]:
@@ -260,7 +260,7 @@ class Downloader:
         answer = Answer(
             Verdict.REDIRECT,
             response.status,
-            milliseconds=_milliseconds(response),
+            milliseconds=response_milliseconds(response),
             cookie=bool(response.new_cookies),
         )
         if (target := urls.resolve(response.url, location)) is None:
@@ -285,7 +285,7 @@ class Downloader:
             directives=caching.directives(response),
             media_type=response.media_type,
         )
-        flaws = _Flaws(response)
+        flaws = Flaws(response)
         if response.media_type not in media.HTML_TYPES:
             cached = cached._replace(size=_declared_size(response))
             is_stylesheet = self._site.assets and response.media_type == media.CSS
@@ -317,7 +317,7 @@ class Downloader:
                     reading.page, reading.is_rendered, whole=not flaws.error, earlier=earlier
                 )
                 cached = cached._replace(content=content, size=reading.page.size)
-        answer = _live(response, cached, response.status)
+        answer = live_answer(response, cached, response.status)
         if not flaws.is_repeatable:  # a 304 could not bring this answer back
             cached = cached._replace(etag=None, last_modified=None, body_hash=None)
         elif response.new_cookies and self._keyring.given_by(self._cleaner.clean(response.url)):
@@ -333,58 +333,6 @@ class Downloader:
         return Answer(
             Verdict.UNVERIFIED, response.status, Problem.UNUSABLE, str(error), again=error.may_pass
         )
-
-
-class _Flaws:
-    """What keeps a 2xx answer from being a plain, whole one."""
-
-    def __init__(self, response: Response) -> None:
-        self._too_large = response.too_large
-        self.is_partial = response.problem is not None
-        self.error = f"arrived in part: {response.error}" if self.is_partial else None
-        self.again = response.may_pass
-        self.is_repeatable = response.status == 200 and not self.error
-
-    def add(self, reading: Reading, max_size: int) -> None:
-        page = reading.page
-        if self._too_large:
-            self.error = too_large(max_size)
-        elif page.damage and not self.error:
-            self.is_partial, self.error = True, f"arrived in part: {page.damage}"
-        self.error = self.error or page.cut or reading.error
-        self.is_partial |= bool(reading.error)
-        self.again |= reading.again
-        self.is_repeatable &= not (self.error or reading.is_rendered)
-
-
-def _failure(response: Response) -> Answer:
-    if response.status in (404, 410) and not response.problem:
-        return Answer(Verdict.BROKEN, response.status)
-    problem, error = response.problem or Problem.STATUS, response.cause
-    if response.is_redirect:
-        problem, error = Problem.UNUSABLE, "a redirect without a Location"
-    elif response.is_throttled and not is_worth_retrying(response):
-        problem = Problem.THROTTLED
-        error = f"asked to wait over {limits.RETRY_AFTER_SECONDS // 60} minutes"
-    again = is_worth_retrying(response) or problem in (Problem.NOT_TRIED, Problem.NO_SUCH_HOST)
-    return Answer(Verdict.UNVERIFIED, response.status, problem, error, again=again)
-
-
-def _milliseconds(response: Response) -> int | None:
-    return round(response.seconds * 1000) if response.status else None
-
-
-def _live(response: Response, cached: Cached, status: int | None) -> Answer:
-    return Answer(
-        Verdict.LIVE,
-        status,
-        media_type=cached.media_type,
-        content=cached.content,
-        file_content=cached.file_content,
-        size=cached.size,
-        milliseconds=_milliseconds(response),
-        modified=http_time(cached.last_modified) if cached.last_modified else None,
-    )
 
 
 def _declared_size(response: Response) -> int | None:
