@@ -190,38 +190,53 @@ def test_what_a_browser_would_refuse_or_override_is_not_lost(project, site):
     assert project.errors == {"/old": "not rendered: it is not well-formed XHTML"}
 
 
-def test_a_bad_page_costs_only_itself(project, site):
-    bad = {
-        "restless": "n = 0; link('/after/restless'); setInterval(() => document.title = n++, 9)",
-        "hangs": "fetch('/slow'); link('/after/hangs')",
-        "greedy": "for (let n = 0; n < 500; n++) fetch('/down?' + n); link('/after/greedy')",
-        "loops": "setTimeout(() => { for (;;); })",
-        "crashes": "setTimeout(() => { for (const all = [];;) all.push(Array(1e6).fill(.5)) })",
-    }
-    harmless = {
-        "dialogs": "alert(1); confirm(2); prompt(3); print(); link('/after/dialogs')",
-        "popups": "open('/no'); link('/after/popups'); const a = document.createElement('a'); "
+def render_each(project, scripts, **settings):
+    """Crawl one page per script, and name those whose link to `/after/NAME` was found."""
+    routes = {
+        f"/{name}": scripted(f"{code}; link('/after/{name}')") for name, code in scripts.items()
+    } | {"/": page(*scripts), "/after/*": page(), "/slow": page(wait=60), "/down*": status(502)}
+    project.run(routes, render="auto", retries=0, **settings)
+    return {url.removeprefix("/after/") for url in project.pages if url.startswith("/after/")}
+
+
+def test_a_page_cannot_hold_up_the_browser_or_act_on_the_site(project, site):
+    scripts = {
+        "dialogs": "alert(1); confirm(2); prompt(3); print()",
+        "popups": "open('/no'); const a = document.createElement('a'); "
         "a.href = '/no'; a.target = '_blank'; a.click()",
         "downloads": "const a = document.createElement('a'); a.href = '/no'; a.download = 'x'; "
-        "a.click(); link('/after/downloads')",
-        "sockets": "new WebSocket(`ws://${location.host}/no`); link('/after/sockets')",
+        "a.click()",
+        "sockets": "new WebSocket(`ws://${location.host}/no`)",
         "presses": "fetch('/no', {method: 'DELETE'}); navigator.sendBeacon('/no'); "
         "new EventSource('/no'); document.body.innerHTML = '<form action=/no method=post>'; "
-        "document.forms[0].submit(); link('/after/presses')",
+        "document.forms[0].submit()",
+        "greedy": "for (let n = 0; n < 500; n++) fetch('/down?' + n)",
     }
-    routes = {f"/{name}": scripted(code) for name, code in (bad | harmless).items()} | {
-        "/": page(*bad, *harmless),
-        "/after/*": page(),
-        "/slow": page(wait=60),
-        "/down*": status(502),
-    }
-    project.run(routes, render="auto", timeout=6, retries=0)
-    assert set(project.errors) == {f"/{name}" for name in bad}
-    assert "did not settle" in project.errors["/restless"]
-    assert project.titles["/loops"] == project.titles["/crashes"] == "Served"
-    after = {url.removeprefix("/after/") for url in project.pages if url.startswith("/after/")}
-    assert after == {"restless", "hangs", "greedy", *harmless}
+    assert render_each(project, scripts) == set(scripts)
+    assert list(project.errors) == ["/greedy"]
     assert not site.asked["/no"]
+
+
+def test_a_page_that_outlasts_the_timeout_is_read_as_it_is(project):
+    scripts = {
+        "restless": "n = 0; setInterval(() => document.title = n++, 9)",
+        "waits": "fetch('/slow')",
+        "toils": "for (const end = Date.now() + 5000; Date.now() < end;);",
+    }
+    assert render_each(project, scripts, timeout=3) == set(scripts)
+    assert "rendered in part" in project.errors["/waits"]
+    assert "did not settle" in project.errors["/restless"]
+
+
+def test_a_page_that_hangs_or_crashes_its_tab_costs_only_itself(project):
+    scripts = {
+        "loops": "for (;;);",
+        "crashes": "for (const all = [];;) all.push(Array(1e6).fill(.5))",
+        "sound": "",
+    }
+    assert render_each(project, scripts, timeout=3) == {"sound"}
+    for url in ("/loops", "/crashes"):
+        assert (project.titles[url], project.errors[url][:13]) == ("Served", "not rendered:")
 
 
 def test_what_a_page_loads_keeps_the_rules(project, site, serve):

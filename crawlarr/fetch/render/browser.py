@@ -30,7 +30,6 @@ _FLAGS = [
 ]
 _ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR")
 _PAGES_PER_LAUNCH = 250  # Chromium keeps a little of every page
-_PATIENCE = 15
 _spawning = threading.Lock()  # uvloop cannot start processes from several threads at once
 
 
@@ -57,7 +56,7 @@ class Browser:
             chromium = await self._ready()
             context = None
             try:
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(limits.BROWSER_SECONDS):
                     context = await chromium.new_context(
                         user_agent=self._site.user_agent,
                         accept_downloads=False,
@@ -134,7 +133,7 @@ class Browser:
 
 async def _closes(context: playwright.BrowserContext) -> bool:
     with suppress(playwright.Error, TimeoutError):
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(limits.BROWSER_SECONDS):
             await context.close()
         return True
     return False

@@ -51,6 +51,8 @@ class Tab:
 
     def __init__(self, site: Site, loader: Loader, document: Resource) -> None:
         self._site, self._loader = site, loader
+        # A short timeout is meant for the site. A busy browser needs longer to answer.
+        self._patience = max(site.timeout, limits.BROWSER_SECONDS)
         self._document: Resource | None = document
         self._url = document.response.url
         self.cookies = Jar([*document.response.sent_cookies, *document.response.new_cookies])
@@ -67,7 +69,7 @@ class Tab:
     async def read(self, context: playwright.BrowserContext) -> bytes:
         """The settled DOM as UTF-8."""
         try:
-            async with asyncio.timeout(max(self._site.timeout, 15)):
+            async with asyncio.timeout(self._patience):
                 await self._open(context)
             await self._settle()
             base, left_for, markup = await self._ask(f"read({self._site.max_page_size + 1})")
@@ -102,7 +104,7 @@ class Tab:
                 waiting = bool(self._in_line)
                 done, _ = await asyncio.wait(
                     [asking, self._crashed],
-                    timeout=self._site.timeout,
+                    timeout=self._patience,
                     return_when=asyncio.FIRST_COMPLETED,
                 )
                 if not (done or waiting or self._in_line):
