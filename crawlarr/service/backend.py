@@ -49,6 +49,10 @@ class Backend:
         """What other machines are doing, if there are any."""
         return None
 
+    def is_on_a_worker(self, site: Site) -> bool | None:
+        """None when that cannot be learnt just now."""
+        return False
+
     @contextmanager
     def archive(self, site: Site) -> Iterator[Archive]:
         if not (site.state_path / FILE_NAME).exists():

@@ -89,8 +89,8 @@ class Resident:
         status = self._status(site)
         failure, status_then = self._unsaved.get(site.label, (None, None))
         failure = failure if status == status_then else None
-        if not job and self.backend.runs_here:
-            status = noticing_death(site, status)
+        if not job:
+            status = self._noticing_death(site, status)
         progress = status.progress if status else None
         if job or is_asked:
             progress = job.control.monitor.progress if job else Progress()
@@ -115,12 +115,14 @@ class Resident:
         status = read_status(site.output_dir)
         if site.label in self._jobs:  # one that only has its messages left does not count
             return not status or status.finished_at in (None, self._ended_before[site.label])
-        if not (status and status.state is RunState.RUNNING):
-            return False
-        if fleet := self.backend.overview([site]):
-            return site.label in fleet.running
-        status = noticing_death(site, status)
+        status = self._noticing_death(site, status)
         return bool(status and status.state is RunState.RUNNING)
+
+    def _noticing_death(self, site: Site, status: Status | None) -> Status | None:
+        says_running = status and status.state is RunState.RUNNING
+        if says_running and self.backend.is_on_a_worker(site) is False:
+            return noticing_death(site, status)
+        return status
 
     def _tend(self, tick: float) -> float:
         """Do what else is due, and say how long to sleep."""

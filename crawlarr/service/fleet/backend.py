@@ -1,5 +1,6 @@
 """The Backend that has workers run the sites."""
 
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from redis import RedisError
 
+from crawlarr import clock
 from crawlarr.config.base import Trait
 from crawlarr.config.loader import Sources
 from crawlarr.config.models import Process, Site
@@ -21,6 +23,8 @@ from crawlarr.service.fleet.lease import Lease
 from crawlarr.service.fleet.overview import Overview, RunningSite
 from crawlarr.store.copies import local_copy
 
+_REST_SECONDS = 15  # after Redis failed, or a list of sites would wait for a timeout at each
+
 
 class FleetBackend(Backend):
     """Sends each site to the broker, and waits for its outcome."""
@@ -30,6 +34,7 @@ class FleetBackend(Backend):
 
     def __init__(self, process: Process) -> None:
         self._broker = broker_of(process)
+        self._rests_until = 0.0
 
     def check_flags(self, sources: Sources) -> None:
         local = set(map(fold, [*Site.keys(Trait.LOCAL), *Process.keys(Trait.LOCAL)]))
@@ -88,6 +93,15 @@ class FleetBackend(Backend):
                 if sight.ticket and not (sight.holder or sight.ticket.withdrawn)
             ],
         )
+
+    def is_on_a_worker(self, site: Site) -> bool | None:
+        if time.monotonic() < self._rests_until:
+            return None
+        try:
+            return self._broker.look(site.label).holder is not None
+        except RedisError:
+            self._rests_until = time.monotonic() + clock.real_seconds(_REST_SECONDS)
+            return None
 
     def _readable_state(self, site: Site) -> AbstractContextManager[Path]:
         return local_copy(site.state_path)
