@@ -28,12 +28,13 @@ _OUTCOME, _PROGRESS = TypeAdapter(Outcome), TypeAdapter(Progress)
 # In each script, KEYS are a site's ticket, its lease, and a ticket's outcome.
 _OPEN = """
 local is_new = redis.call('hsetnx', KEYS[1], 'id', ARGV[1])
-if redis.call('hdel', KEYS[1], 'withdrawn') == 1 then redis.call('hdel', KEYS[1], 'fresh') end
+local was_withdrawn = redis.call('hdel', KEYS[1], 'withdrawn') == 1
+if was_withdrawn then redis.call('hdel', KEYS[1], 'fresh') end
 if redis.call('hget', KEYS[1], 'id') ~= ARGV[1] then redis.call('hdel', KEYS[1], 'outcome') end
 if ARGV[2] ~= '' then redis.call('hset', KEYS[1], 'fresh', ARGV[2]) end
 redis.call('hset', KEYS[1], 'base', ARGV[3])
 if ARGV[4] == '' then redis.call('hdel', KEYS[1], 'quick')
-elseif is_new == 1 then redis.call('hset', KEYS[1], 'quick', 1) end
+elseif is_new == 1 or was_withdrawn then redis.call('hset', KEYS[1], 'quick', 1) end
 return {redis.call('hget', KEYS[1], 'id'), is_new}
 """
 _MARK = """

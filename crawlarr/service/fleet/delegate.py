@@ -51,7 +51,9 @@ class Delegation:
             try:
                 sight = broker.look(label, self._ticket)
                 if sight.outcome:
-                    return self._received(sight.outcome)
+                    if not self._falls_short(sight.outcome):
+                        return self._received(sight.outcome)
+                    self._ticket = uuid.uuid4().hex  # opened below, as one that Redis forgot
                 self._follow(sight)
             except RedisError as error:
                 self._cared_for_at = time.monotonic()
@@ -63,6 +65,10 @@ class Delegation:
                 "Redis is down, so the workers were not told to stop; one may finish the run."
             )
         return INTERRUPTED
+
+    def _falls_short(self, outcome: Outcome) -> bool:
+        """A worker may have begun the ticket as a quick run before we came to share it."""
+        return bool(outcome.status and outcome.status.quick and not self._control.quick)
 
     def _follow(self, sight: Sight) -> None:
         now, label = time.monotonic(), self._site.label
