@@ -75,15 +75,20 @@ class Daemon(Resident):
 
     def _start_due(self) -> None:
         for label, entry in sorted(self._entries.items(), key=lambda item: item[1].due):
-            if label in self._jobs:
+            if label in self._jobs or label in self._asked:
                 continue
             entry.follow_clock()
             if entry.soonest > clock.now() or not self._has_room_for(label):
                 continue
-            if entry.due <= clock.now() and entry.confirm_due():
+            if entry.confirm_due():
                 self._start(entry.site, quick=False)
             elif entry.confirm_quick_due():
                 self._start(entry.site, quick=True)
+
+    def _start(self, site: Site, quick: bool) -> None:
+        """A stream of deploy hooks must not put off the full run."""
+        entry = self._entries[site.label]
+        super()._start(site, quick and not entry.confirm_due())
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         super()._note(job, outcome)

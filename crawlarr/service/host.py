@@ -43,4 +43,4 @@ class Host(Protocol):
     def view(self, site: Site) -> SiteView: ...
 
     def ask_for_run(self, site: Site, quick: bool) -> bool:
-        """False when one is under way, or asked for already."""
+        """False when one that will do is waiting already, or a full one is asked for and runs."""

@@ -24,6 +24,7 @@ from crawlarr.service.host import SiteView
 from crawlarr.service.jobs import Job
 from crawlarr.service.liveness import noticing_death
 from crawlarr.service.signals import Signals
+from crawlarr.store.lock import is_locked
 
 if TYPE_CHECKING:
     from crawlarr.service.web.server import Server
@@ -93,30 +94,35 @@ class Resident:
             status = self._noticing_death(site, status)
         progress = status.progress if status else None
         if job or is_asked:
-            progress = job.control.monitor.progress if job else Progress()
+            progress = job.control.monitor.progress if job else progress or Progress()
         running = bool(job or is_asked or (status and status.state is RunState.RUNNING))
         runs = dict(self._runs[site.label])
         return SiteView(site, running, self._due(site, status), status, runs, progress, failure)
 
     def ask_for_run(self, site: Site, quick: bool) -> bool:
         with self._asking:
-            if site.label in self._asked:
-                self._asked[site.label] &= quick
-                return False
-            job = self._jobs.get(site.label)
-            asks_for_more = job is not None and job.control.quick and not quick
-            if self._is_crawling(site) and not asks_for_more:
+            if quick:  # a run under way may have passed the pages that were just deployed
+                is_served = site.label in self._asked
+            else:
+                is_served = self._asked.get(site.label) is False or self._is_in_full_run(site)
+            if is_served:
                 return False
             self._asked[site.label] = quick
         self._signals.wake()
         return True
 
-    def _is_crawling(self, site: Site) -> bool:
+    def _is_in_full_run(self, site: Site) -> bool:
         status = read_status(site.output_dir)
-        if site.label in self._jobs:  # one that only has its messages left does not count
-            return not status or status.finished_at in (None, self._ended_before[site.label])
-        status = self._noticing_death(site, status)
-        return bool(status and status.state is RunState.RUNNING)
+        if job := self._jobs.get(site.label):  # one that only has its messages left does not count
+            goes_on = not status or status.finished_at in (None, self._ended_before[site.label])
+            return goes_on and not job.control.quick
+        is_full = status and status.state is RunState.RUNNING and not status.quick
+        return bool(is_full) and self._is_taken(site)
+
+    def _is_taken(self, site: Site) -> bool:
+        """By another process, such as a timer's run."""
+        is_held_here = site.state_path.is_dir() and is_locked(site.state_path)
+        return bool(is_held_here or self.backend.is_on_a_worker(site))
 
     def _noticing_death(self, site: Site, status: Status | None) -> Status | None:
         says_running = status and status.state is RunState.RUNNING
@@ -229,7 +235,7 @@ class Resident:
         for label, quick in list(self._asked.items()):
             if label not in self.sites:
                 del self._asked[label]
-            elif self._has_room_for(label):
+            elif self._has_room_for(label) and not self._is_taken(self.sites[label]):
                 self._start(self.sites[label], quick)
 
     def _start(self, site: Site, quick: bool) -> None:

@@ -81,6 +81,8 @@ class Entry:
 
     def confirm_due(self) -> bool:
         """Someone may have run it by hand in the meantime; it is then planned for later."""
+        if self.due > clock.now():
+            return False
         if (due := next_due(self.site, self.status)) <= clock.now():
             return True
         self._plan(due)

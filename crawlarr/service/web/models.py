@@ -285,7 +285,9 @@ class Asked(Answer):
     """The answer to a request for a run."""
 
     site: str
-    started: bool = Field(description="False when one was under way, or asked for already.")
+    started: bool = Field(
+        description="It starts now, or after the run under way. False when the request adds no run."
+    )
 
 
 class Accepted(Answer):
