@@ -68,6 +68,8 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
         yield f"  Its verdict: {latest.verdict} ({', '.join(found) or 'no findings'})"
     if status.next_run_at:
         yield f"  Next run: {iso(status.next_run_at)}"
+    if status.next_quick_run_at:
+        yield f"  Next quick run: {iso(status.next_quick_run_at)}"
 
 
 def _fleet_lines(fleet: "Overview") -> Iterator[str]:

@@ -20,6 +20,7 @@ class Plan(JsonModel):
     name: str | None
     base_url: str
     schedule: str
+    quick_schedule: str | None = None
     timezone: str | None
     next_run_at: AwareDatetime
 
@@ -30,7 +31,7 @@ class Plan(JsonModel):
 
 def post_plan(site: Site, due: float) -> None:
     """A failure here has a cause that the site's run reports."""
-    settings = {name: getattr(site, name) for name in ("name", "base_url", "schedule", "timezone")}
+    settings = {name: getattr(site, name) for name in Plan.model_fields.keys() - {"next_run_at"}}
     plan = Plan(**settings, next_run_at=datetime.fromtimestamp(int(due), UTC))
     with suppress(OSError, CrawlarrError):
         if not site.output_dir.is_dir():

@@ -15,7 +15,7 @@ from crawlarr.service.finding import find_sites, kept_by_daemon, results
 from crawlarr.service.fleet.overview import Overview
 from crawlarr.service.liveness import noticing_death
 from crawlarr.service.plans import read_plan
-from crawlarr.service.schedule import next_due
+from crawlarr.service.schedule import next_due, next_quick_due
 from crawlarr.text import iso
 
 
@@ -27,11 +27,16 @@ class SiteStatus:
     latest: Status | None
     is_overdue: bool
     next_run_at: float | None
+    next_quick_run_at: float | None
 
     def as_json(self) -> dict[str, Any]:
         known = self.latest.as_json() if self.latest else {"state": "never run"}
-        next_run = iso(self.next_run_at) if self.next_run_at else None
-        return known | {"site": self.label, "overdue": self.is_overdue, "nextRunAt": next_run}
+        return known | {
+            "site": self.label,
+            "overdue": self.is_overdue,
+            "nextRunAt": iso(self.next_run_at) if self.next_run_at else None,
+            "nextQuickRunAt": iso(self.next_quick_run_at) if self.next_quick_run_at else None,
+        }
 
 
 class Standing:
@@ -69,7 +74,8 @@ class Standing:
         if not (is_elsewhere or self.config_error):  # only the config knows where the lock is
             latest = noticing_death(site, latest)
         overdue = is_overdue(site, latest, self._max_age)
-        return SiteStatus(site.label, latest, overdue, planned_run(site, latest))
+        planned = planned_run(site, latest), planned_quick_run(site, latest)
+        return SiteStatus(site.label, latest, overdue, *planned)
 
 
 def planned_run(site: Site, latest: Status | None) -> float | None:
@@ -80,3 +86,11 @@ def planned_run(site: Site, latest: Status | None) -> float | None:
     if planned < clock.now():  # the run is starting, or the daemon was killed
         return None
     return max(planned, next_due(plan.site(site.output_dir), latest))
+
+
+def planned_quick_run(site: Site, latest: Status | None) -> float | None:
+    """None also when the next full run comes first."""
+    if not ((plan := read_plan(site.output_dir)) and (full := planned_run(site, latest))):
+        return None
+    due = next_quick_due(plan.site(site.output_dir), latest)
+    return due if clock.now() <= due < full else None

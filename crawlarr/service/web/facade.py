@@ -24,6 +24,7 @@ from crawlarr.reports.outputs import ALWAYS_WRITTEN
 from crawlarr.reports.status import read_status
 from crawlarr.service.host import Host, SiteView
 from crawlarr.service.messages import Spool
+from crawlarr.service.standing import planned_quick_run
 from crawlarr.service.web import rows
 from crawlarr.service.web.credentials import key_of, token
 from crawlarr.service.web.index_cache import IndexCache, NotReady, is_large
@@ -105,12 +106,15 @@ class Facade:
         glance = self._glance(view)._asdict()
         if known.get("verdict"):  # else it may be of release 1.0.0, whose status has no changes
             del glance["changes"]
+        may_plan = site.quick_schedule and not view.running
+        quick_due = planned_quick_run(site, view.status) if may_plan else None
         return SiteItem.model_validate(
             known
             | glance
             | {
                 "overdue": view.is_overdue,
                 "next_run_at": iso(view.due) if view.due and not view.running else None,
+                "next_quick_run_at": iso(quick_due) if quick_due else None,
                 "feed_url": self._with_token(site, "feed.atom"),
                 "badge_url": self._with_token(site, "badge.svg"),
             }

@@ -61,6 +61,7 @@ class SiteItem(Status, Answer):
     progress: Progress | None = None
     overdue: bool = False
     next_run_at: str | None = Field(None, description="Only a daemon knows it.")
+    next_quick_run_at: str | None = Field(None, description="If one comes before `nextRunAt`.")
     run: int | None = Field(None, description="The published run.")
     held_run: int | None = Field(None, description="The run that `accept` would publish.")
     new_findings: dict[Severity, int] = Field({}, description="Empty after a first run.")
