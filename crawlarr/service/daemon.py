@@ -78,6 +78,7 @@ class Daemon(Resident):
             if label in self._jobs or label in self._asked:
                 continue
             entry.follow_clock()
+            entry.resume_quick_runs()
             if entry.soonest > clock.now() or not self._has_room_for(label):
                 continue
             if entry.confirm_due():

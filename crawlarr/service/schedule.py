@@ -93,6 +93,11 @@ class Entry:
         if clock.is_to_come(self._planned_at):
             self._plan(next_due(self.site, self.status))
 
+    def resume_quick_runs(self) -> None:
+        """What paused them may end beside the daemon: by `accept`, or with a run by hand."""
+        if self.site.quick_schedule and self.quick_due == math.inf:
+            self.quick_due = next_quick_due(self.site, self.status)
+
     def note(self, ran: Site, outcome: "Outcome") -> None:
         if not outcome.status:
             self._plan(retry := clock.now() + clock.real_seconds(_BUSY_RETRY))
