@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from crawlarr.crawl.dispatch import Dispatcher, Visit
 from crawlarr.model.records import SitemapFile, UrlId
+from crawlarr.store.answers import Answers
 from crawlarr.store.rows import unpack, unpack_pairs
 from crawlarr.store.sitemaps import files_of
 from crawlarr.store.workspace import Workspace
@@ -27,7 +28,7 @@ class QuickLook:
         announced, has_other_files = self._announced()
         size = math.ceil(carrying.count_pages() * _SAMPLE_SHARE)
         await self._ask(carrying.giving_cookies())
-        failed = carrying.in_trouble(size, self._full_at)
+        failed = [*carrying.in_trouble(size, self._full_at), *self._read_in_part(size)]
         in_doubt = await self._ask_to_their_ends({*announced, *failed, *self._unsettled(size)})
         oldest = carrying.checked_longest_ago(size + len(in_doubt))
         self.sample = [url_id for url_id in oldest if url_id not in in_doubt][:size]
@@ -61,6 +62,16 @@ class QuickLook:
         """Those that the last run did not crawl are left to the walk, which must admit them."""
         known, answers = self._store.carrying.crawled_among(list(url_ids)), self._store.answers
         await self._dispatcher.visit_all((e for e in known if not answers.get(e[0])), self._get)
+
+    def _read_in_part(self, most: int) -> list[UrlId]:
+        """Each in turn. A quick run used up their new lastmod, and may have missed the edit."""
+        last = Answers(self._store.db, self._store.published_id)
+        due = (
+            (checked, url_id)
+            for url_id, checked in self._store.carrying.checked_since_full_run().items()
+            if (answer := last.get(url_id)) and answer.partial
+        )
+        return [url_id for _, url_id in heapq.nsmallest(most, due)]
 
     def _unsettled(self, most: int) -> list[UrlId]:
         """Each in turn: the entries that were last checked too soon after their lastmod."""
