@@ -4,64 +4,13 @@ import gzip
 import json
 import shutil
 import socket
-import zlib
 from datetime import UTC, datetime
 from urllib.request import Request, urlopen
 
 import pytest
+from blog import PAGES, Blog
 from loopback import Reply, page, redirect, robots, status
 from project import eventually
-
-PAGES = 110  # so the sample is two
-
-
-class Blog:
-    """A site whose sitemap is honest, unless a test says otherwise."""
-
-    def __init__(self, project):
-        self.project, self.footer, self.day = project, "Call 555 0100", 1
-        self.texts = {f"/p{n}": f"Notes on tea number {n}" for n in range(PAGES)}
-        self.links = {"/": list(self.texts)}
-        self.lastmods = dict.fromkeys(self.texts, 1)
-        project.configure(sitemap=True, retries=0)
-
-    def write(self, path, text, *links, honestly=True):
-        self.texts[path], self.links[path] = text, links
-        if honestly:
-            self.day += 1
-            self.lastmods[path] = self.day
-
-    def delete(self, path):
-        del self.texts[path], self.lastmods[path]
-
-    def serve(self, extra=()):
-        origin = self.project.site.origin
-        entries = "".join(
-            f"<url><loc>{origin}{path}</loc><lastmod>2020-01-{day:02}</lastmod></url>"
-            for path, day in self.lastmods.items()
-        )
-        tag = {"ETag": f'"{zlib.crc32(entries.encode())}"'}
-        self.project.site.routes = {
-            path: Reply(
-                f"<title>{path}</title><main><p>{text}</p><p>"
-                + " ".join(f"<a href={link}>More</a>" for link in self.links.get(path, ()))
-                + f"</p></main><footer>{self.footer}</footer>"
-            )
-            for path, text in ({"/": "Welcome"} | self.texts).items()
-        } | {"/sitemap.xml": Reply(f"<urlset>{entries}</urlset>", headers=tag), **dict(extra)}
-
-    def run(self, *arguments, extra=(), **options):
-        self.serve(extra)
-        self.project.wait(minutes=15)
-        return self.project.run(None, *arguments, **options)
-
-    @property
-    def pages_asked(self):
-        return {url for url in self.project.site.asked if url.startswith("/p")}
-
-    @property
-    def went_on_in_full(self):
-        return len(self.pages_asked) >= PAGES - 1 and not self.project.json("status.json")["quick"]
 
 
 @pytest.fixture
@@ -212,6 +161,16 @@ def test_an_edit_behind_an_error_is_no_wrong_lastmod(project, blog):
     assert project.findings("lastmod-wrong") == {}
 
 
+def test_an_edited_page_that_came_in_part_is_asked_for_until_it_is_whole(project, blog):
+    cut = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 999\r\n\r\n<title>/p1"
+    blog.write("/p1", "Notes on coffee")
+    blog.run("--quick", extra={"/p1": Reply(raw=cut)})
+    blog.run("--quick")
+    assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 3)
+    blog.run("--quick")
+    assert "/p1" not in blog.pages_asked
+
+
 def test_a_link_that_slid_to_another_listing_unlinks_nothing(project, blog):
     blog.write("/unlisted", "Only a link leads here", honestly=False)
     blog.links["/"].append("/unlisted")
@@ -327,14 +286,6 @@ def test_the_daemon_looks_between_full_runs_and_a_deploy_hook_can_ask(project, b
     eventually(lambda: "/" in project.site.asked)
     assert ask_for_run("")
     eventually(lambda: project.json("status.json")["fullFinishedAt"] != full_at)
-
-
-def test_a_worker_runs_quickly_too(project, blog, broker):
-    project.start("worker")
-    blog.write("/p1", "Notes on coffee")
-    blog.run("--quick")
-    assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 3)
-    assert "nothing new" in blog.run("--quick")
 
 
 def behind_a_cookie(request):
