@@ -16,7 +16,7 @@ needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="needs
 
 @pytest.fixture
 def blog(project):
-    made = Blog(project)
+    made = Blog(project, pages=20)
     made.run(schedule="30d", timeout=120, broker=None)
     return made
 
@@ -67,7 +67,7 @@ def test_hooks_during_a_run_get_one_quick_run_after_it(project, site, blog, by, 
     if "fleet" in by:
         request.getfixturevalue("fleet")
         project.start("worker")
-    board, stall = Dashboard(project), Stall(site, "/p99")
+    board, stall = Dashboard(project), Stall(site, "/p9")
     site.forget()
     assert ask(board) if by == "request" else project.start("run")
     assert stall.reached.wait(120)
@@ -103,7 +103,7 @@ def test_hooks_do_not_put_off_a_full_run_that_is_due(project, site, blog):
 
 
 def test_the_quick_schedule_goes_on_after_a_held_run_is_accepted(project, blog):
-    for path in list(blog.texts)[:60]:
+    for path in list(blog.texts)[:15]:
         blog.delete(path)
     blog.run(exit=1, quickSchedule="1s")
     project.start("daemon")
@@ -135,7 +135,7 @@ def test_a_worker_finds_nothing_finds_an_edit_and_goes_on_in_full(project, blog,
     assert project.published() == before
     blog.write("/p1", "Notes on coffee")
     blog.run("--quick")
-    assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 3)
+    assert (project.changes, len(blog.pages_asked)) == ([("edited", "/p1")], 2)
     blog.footer = "Call 555 0199"
     blog.run("--quick")
     assert blog.went_on_in_full

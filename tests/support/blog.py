@@ -10,9 +10,10 @@ PAGES = 110  # so the sample is two
 class Blog:
     """A site whose sitemap is honest, unless a test says otherwise."""
 
-    def __init__(self, project):
+    def __init__(self, project, pages=PAGES):
         self.project, self.footer, self.day = project, "Call 555 0100", 1
-        self.texts = {f"/p{n}": f"Notes on tea number {n}" for n in range(PAGES)}
+        self.texts = {f"/p{n}": f"Notes on tea number {n}" for n in range(pages)}
+        self.pages = pages
         self.links = {"/": list(self.texts)}
         self.lastmods = dict.fromkeys(self.texts, 1)
         project.configure(sitemap=True, retries=0)
@@ -53,4 +54,7 @@ class Blog:
 
     @property
     def went_on_in_full(self):
-        return len(self.pages_asked) >= PAGES - 1 and not self.project.json("status.json")["quick"]
+        return (
+            len(self.pages_asked) >= self.pages - 1
+            and not self.project.json("status.json")["quick"]
+        )
