@@ -24,7 +24,7 @@ class ChangeCheck:
     """The stage after the walk. It changes no link, so it needs no further walk."""
 
     def __init__(self, store: Workspace, session: Session, dispatcher: Dispatcher) -> None:
-        self._store, self._downloader, self._dispatcher = store, session.downloader, dispatcher
+        self._store, self._trials, self._dispatcher = store, session.trials, dispatcher
         self._lessons = Lessons()
         self._changing = ChangingElements(store.db, store.run.id)
         self._one_at_a_time = asyncio.Lock()
@@ -47,7 +47,7 @@ class ChangeCheck:
     async def _check_target(self, url_id: UrlId, url: str) -> Answer | None:
         old, answer = self._known(url_id)
         for _ in range(_TRIES_IF_IT_VARIED if old.target_varies else 1):
-            target = await self._downloader.redirect_again(url)
+            target = await self._trials.redirect_again(url)
             if target and self._store.urls.find(target) != answer.target:
                 return answer._replace(target_varies=True)
         return None
@@ -73,7 +73,7 @@ class ChangeCheck:
         for _ in range(1 if old.volatile is None else _TRIES_IF_IT_VARIED):
             if not any(map(self._is_in_doubt, edits)):
                 break
-            if not (page := await self._downloader.read_again(url)):
+            if not (page := await self._trials.read_again(url)):
                 break
             text = page.text if diff.has_words else page.text.without_words(url)
             second = text.blocks(url)

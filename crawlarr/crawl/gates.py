@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from itertools import combinations
 from typing import NamedTuple
 
-from crawlarr.fetch.downloader import UnsureError
 from crawlarr.fetch.gates import MOVES, Key, Sign, View
 from crawlarr.fetch.session import Session
+from crawlarr.fetch.trials import UnsureError
 from crawlarr.model.records import UrlId
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
@@ -35,8 +35,8 @@ class GateFinder:
     """Runs after a walk, and asks in a fixed order, so that timing decides nothing."""
 
     def __init__(self, store: Workspace, session: Session) -> None:
-        self._store, self._downloader = store, session.downloader
-        self._keyring, self._gates = session.keyring, session.downloader.gates
+        self._store, self._trials = store, session.trials
+        self._keyring, self._gates = session.keyring, session.gates
         self._seen: dict[tuple[str, Key, Key], View] = {}
         self._start: _Suspect | None = None
         self._doubts: dict[str, Key] = {}
@@ -145,7 +145,7 @@ class GateFinder:
         # What is left out counts too, since a URL that has passed one gate keeps that key.
         trial = (page.url, asked, frozenset(each.id for each in unsent) - asked)
         if trial not in self._seen:
-            self._seen[trial] = await self._downloader.view_with(page.url, cookies)
+            self._seen[trial] = await self._trials.view_with(page.url, cookies)
         return self._seen[trial]
 
     async def _key_of_pair(self, one: _Suspect, other: _Suspect) -> Key:

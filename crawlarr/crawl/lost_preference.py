@@ -5,8 +5,8 @@ from contextlib import suppress
 from crawlarr.crawl.stand_in import old_and_new
 from crawlarr.extract import facts
 from crawlarr.extract.likeness import likeness
-from crawlarr.fetch.downloader import UnsureError
 from crawlarr.fetch.session import Session
+from crawlarr.fetch.trials import UnsureError
 from crawlarr.model.records import UrlId
 from crawlarr.store.workspace import Workspace
 
@@ -17,7 +17,8 @@ class LostPreference:
     """Tells pages that merely lost such a cookie's words from pages that show a notice."""
 
     def __init__(self, store: Workspace, session: Session) -> None:
-        self._store, self._keyring, self._downloader = store, session.keyring, session.downloader
+        self._store, self._keyring = store, session.keyring
+        self._gates, self._trials = session.gates, session.trials
 
     async def explains(self, url_ids: list[UrlId]) -> bool:
         """Whether the later cookies bring back what the release had for some of these pages."""
@@ -33,8 +34,8 @@ class LostPreference:
         cookies = self._keyring.unsent(url)
         if not (old and old.is_from_format_1 and answer and cookies):
             return False
-        now = self._downloader.gates.view(url, answer)
-        then = await self._downloader.view_with(url, cookies)
+        now = self._gates.view(url, answer)
+        then = await self._trials.view_with(url, cookies)
         if not (now and then.is_page and then.differs(now)):
             return False
         # The release may have had a third language, in which only a title's numbers are the same.

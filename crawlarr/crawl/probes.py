@@ -66,12 +66,12 @@ class Probes:
             url = origin + base_folder(urls.split(self._store.run.scope["base_url"]).path) + name
         if await self._session.origins.refusal(url):
             return NotFoundPage(0)
-        response, page = await self._session.downloader.probe(url)
+        response, page = await self._session.trials.probe(url)
         target = response.location and urls.resolve(url, response.location)
         if target and name in target and urls.split(target).origin == origin:  # it adds a slash
             if await self._session.origins.refusal(url := target):
                 return NotFoundPage(0)
-            response, page = await self._session.downloader.probe(url)
+            response, page = await self._session.trials.probe(url)
             target = response.location and urls.resolve(url, response.location)
         if response.may_pass or response.problem or not response.status:
             return None

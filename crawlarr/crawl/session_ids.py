@@ -8,7 +8,7 @@ from itertools import chain
 import structlog
 
 from crawlarr.crawl.session_trial import Outcome, Trial
-from crawlarr.fetch.downloader import Downloader
+from crawlarr.fetch.trials import Trials
 from crawlarr.model.records import Cached, UrlId
 from crawlarr.store.workspace import Workspace
 from crawlarr.web import urls
@@ -32,8 +32,8 @@ _Kind = tuple[str, str, int]  # host, name, and the length of the value
 class SessionIds:
     """Learns from a round's URLs before they are requested, and in URL order."""
 
-    def __init__(self, store: Workspace, downloader: Downloader, cleaner: Cleaner) -> None:
-        self._store, self._downloader, self._cleaner = store, downloader, cleaner
+    def __init__(self, store: Workspace, trials: Trials, cleaner: Cleaner) -> None:
+        self._store, self._trials, self._cleaner = store, trials, cleaner
         self._known = {_kind(each): each for each in store.session_ids.all()}
         cleaner.session_ids = tuple(self._known.values())
         self._first_link: dict[tuple[_Kind, str], str] = {}
@@ -69,7 +69,7 @@ class SessionIds:
     async def _try(self, kind: _Kind, suspects: dict[str, str]) -> bool:
         known, failed, unsure = self._known.get(kind), self._failed_paths[kind], self._unsure[kind]
         settled = known.idle_on | known.needed_on if known else frozenset()
-        trial = Trial(self._downloader, self._cleaner, known or SessionId(*kind))
+        trial = Trial(self._trials, self._cleaner, known or SessionId(*kind))
         passed: dict[str, str] = {}
         outcomes: Counter[str] = Counter()
         for url in _paths_first(suspects):

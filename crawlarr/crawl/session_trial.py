@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from crawlarr.extract import facts
 from crawlarr.extract.page import Page
-from crawlarr.fetch.downloader import Downloader
 from crawlarr.fetch.transport import Response
+from crawlarr.fetch.trials import Trials
 from crawlarr.model.blocks import Zone
 from crawlarr.web import urls
 from crawlarr.web.urls import Cleaner, SessionId
@@ -23,8 +23,8 @@ class Outcome(Enum):
 class Trial:
     """Tries one parameter. Nothing that it reads is stored."""
 
-    def __init__(self, downloader: Downloader, cleaner: Cleaner, suspect: SessionId) -> None:
-        self._downloader, self._suspect = downloader, suspect
+    def __init__(self, trials: Trials, cleaner: Cleaner, suspect: SessionId) -> None:
+        self._trials, self._suspect = trials, suspect
         self._cleaner = cleaner.with_also(suspect._replace(any_path=True))
         self._value = re.compile(rf"[?&;]{re.escape(suspect.name)}=([^&;]*)")
         self._last_source: tuple[str, list[str]] = ("", [])
@@ -84,7 +84,7 @@ class Trial:
         return response.status, self._cleaner.clean(_target(response))
 
     async def _ask(self, url: str) -> tuple[Response, Page | None]:
-        return await self._downloader.ask_on_trial(url, self._cleaner)
+        return await self._trials.ask_on_trial(url, self._cleaner)
 
 
 def _target(response: Response) -> str:

@@ -48,7 +48,7 @@ class Walk:
         self._site, self._start, self._store, self._dispatcher = site, start, store, dispatcher
         self._frontier, self._download = store.frontier, session.downloader.get
         self._cookie_walls = CookieWalls(store, session.keyring)
-        self._session_ids = SessionIds(store, session.downloader, session.cleaner)
+        self._session_ids = SessionIds(store, session.trials, session.cleaner)
         self._admission = Admission(site, scope, start, store, session, dispatcher, warnings)
         self._begin()
 

@@ -1,27 +1,24 @@
 """Turn one URL into its Answer."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import structlog
 
-from crawlarr import limits
 from crawlarr.config.models import Site
 from crawlarr.extract import facts
-from crawlarr.extract.dom import Document
 from crawlarr.extract.forwarding import forwards_to
 from crawlarr.extract.headers import NO_LINKS
-from crawlarr.extract.page import Page, fact_versions
+from crawlarr.extract.page import fact_versions
 from crawlarr.extract.pool import ParserPool, UnreadablePageError
 from crawlarr.fetch import caching
 from crawlarr.fetch.answers import Flaws, failure_answer, live_answer, response_milliseconds
 from crawlarr.fetch.client import Client
-from crawlarr.fetch.cookies import Cookie, Jar
-from crawlarr.fetch.gates import Gates, View
+from crawlarr.fetch.cookies import Cookie
+from crawlarr.fetch.gates import Gates
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.origins import Origins
-from crawlarr.fetch.reading import PageReader, Reading
+from crawlarr.fetch.reading import PageReader, Reading, document_of
+from crawlarr.fetch.requester import Requester
 from crawlarr.fetch.transport import REFUSALS, Request, Response, Want
 from crawlarr.model.enums import Problem, Verdict
 from crawlarr.model.records import Answer, Cached, ContentId, UrlId
@@ -30,10 +27,6 @@ from crawlarr.store.workspace import Workspace
 from crawlarr.web import media, urls
 
 log = structlog.get_logger()
-
-
-class UnsureError(Exception):
-    """An answer proves nothing either way."""
 
 
 class Downloader:
@@ -45,6 +38,7 @@ class Downloader:
         client: Client,
         keyring: Keyring,
         origins: Origins,
+        gates: Gates,
         parsers: ParserPool,
         reader: PageReader,
         cleaner: urls.Cleaner,
@@ -55,7 +49,8 @@ class Downloader:
         self._site, self._client, self._origins = site, client, origins
         self._parsers, self._reader, self._store, self._fresh = parsers, reader, store, fresh
         self._cleaner, self._warnings = cleaner, warnings
-        self._keyring, self.gates = keyring, Gates(store, keyring)
+        self._keyring, self._gates = keyring, gates
+        self._requester = Requester(keyring, origins, cleaner)
         self._hash_of_site = caching.settings_hash(site)
         self._versions = fact_versions(site.read_options.selectors)
         self._want = Want.HTML_OR_CSS if site.assets else Want.HTML
@@ -74,7 +69,7 @@ class Downloader:
             return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
         await self._parsers.wait_for_room()
         answer = await self._answer(url_id, url, self._store.cache.get(url_id), retries)
-        while self.gates.keys and (key := self.gates.missing(url, self.gates.view(url, answer))):
+        while self._gates.keys and (key := self._gates.missing(url, self._gates.view(url, answer))):
             answer = await self._pass_gate(url_id, url, key, retries)
         if self._site.debug and answer.verdict is Verdict.LIVE:
             content = answer.content
@@ -82,7 +77,7 @@ class Downloader:
             log.debug("page", url=url, title=title, type=media.label(answer.media_type))
         if answer.status in REFUSALS:
             answer = answer._replace(offered=self._keyring.offer_mark(url, answer.status))
-        is_needed = self._keyring.given_by(url) or url in self.gates.witnesses
+        is_needed = self._keyring.given_by(url) or url in self._gates.witnesses
         return answer._replace(cookie=True) if is_needed else answer
 
     async def _answer(
@@ -114,21 +109,6 @@ class Downloader:
             self._store.cache.save(url_id, cached._replace(etag=None, last_modified=None))
         return answer
 
-    async def view_with(self, url: str, cookies: Sequence[Cookie]) -> View:
-        """What it shows with these too. Nothing is stored. Raises UnsureError on a fault."""
-        request = Request(url, Want.HTML, self._site.max_page_size)
-        response = await self._origins.refusal(url) or await self._request(
-            request, None, key=cookies
-        )
-        if response.may_pass or response.problem:
-            raise UnsureError
-        if response.location:
-            return View.of_redirect(urls.resolve(response.url, response.location) or "")
-        if page := await self._whole_page(response, self._cleaner.session_ids):
-            return View.of_page(url, page)
-        is_file = response.is_success and response.media_type not in media.HTML_TYPES
-        return View(f"{response.status} {response.media_type}", is_live=is_file)
-
     async def get_if_allowed(self, url_id: UrlId, url: str, retries: int | None = None) -> Answer:
         if refused := await self._origins.refusal(url):
             return Answer(Verdict.UNVERIFIED, problem=refused.problem, error=refused.error)
@@ -159,56 +139,6 @@ class Downloader:
             return self._redirect(response, response.location)
         return failure_answer(response)
 
-    async def read_again(self, url: str) -> Page | None:
-        """The page as it is now, with selectors in its text. Nothing is stored."""
-        response = await self._request(Request(url, Want.HTML, self._site.max_page_size), 0)
-        page = await self._whole_page(response, self._cleaner.session_ids)
-        # A resumed run has answers from behind a gate that it has not passed itself.
-        if page and self.gates.keys and (key := self.gates.missing(url, View.of_page(url, page))):
-            self._keyring.send_at_once(url, key)
-            return await self.read_again(url)
-        return page
-
-    async def ask_on_trial(self, url: str, cleaner: urls.Cleaner) -> tuple[Response, Page | None]:
-        """Redirects that this cleaner sees no difference in are followed. No id is dropped."""
-        if refused := await self._origins.refusal(url):
-            return refused, None
-        request = Request(url, Want.HTML, self._site.max_page_size)
-        response = await self._request(request, None, cleaner)
-        return response, await self._whole_page(response, session_ids=())
-
-    async def _whole_page(
-        self, response: Response, session_ids: tuple[urls.SessionId, ...]
-    ) -> Page | None:
-        if not response.is_success or response.media_type not in media.HTML_TYPES:
-            return None
-        try:
-            document = _document(response, self._cleaner)._replace(
-                with_selectors=True, session_ids=session_ids
-            )
-            reading = await self._reader.read(response, document)
-        except UnreadablePageError:
-            return None
-        (flaws := Flaws(response)).add(reading, self._site.max_page_size)
-        return None if flaws.error else reading.page
-
-    async def probe(self, url: str) -> tuple[Response, Page | None]:
-        """One request, with its page whatever the status. Nothing is stored."""
-        request = Request(url, Want.HTML, self._site.max_page_size, with_error_page=True)
-        response = await self._client.get(request, retries=0)
-        if response.is_success:
-            return response, await self._whole_page(response, self._cleaner.session_ids)
-        if response.media_type in media.HTML_TYPES and not response.problem:
-            with suppress(UnreadablePageError):
-                return response, await self._parsers.read(_document(response, self._cleaner))
-        return response, None
-
-    async def redirect_again(self, url: str) -> str | None:
-        """Where the URL redirects now, if it does. Nothing is stored."""
-        response = await self._request(Request(url, Want.NO_BODY), 0)
-        target = response.location and urls.resolve(response.url, response.location)
-        return self._cleaner.clean(target) if target else None
-
     async def _ask_if_changed(
         self, url: str, usable: Cached | None, retries: int | None
     ) -> tuple[Response, bool]:
@@ -219,41 +149,19 @@ class Downloader:
             else {}
         )
         request = Request(url, self._want, self._site.max_page_size, conditions)
-        response = await self._request(request, retries)
+        response = await self._requester.get(request, retries)
         if not (usable and conditions and response.status == 304 and not response.problem):
             return response, False
         was_read = usable.content or usable.file_content
         if was_read and usable.directives != caching.directives(response):
-            return await self._request(replace(request, headers={}), retries), False
+            return await self._requester.get(replace(request, headers={}), retries), False
         return response, True
-
-    async def _request(
-        self,
-        request: Request,
-        retries: int | None,
-        on_trial: urls.Cleaner | None = None,
-        key: Sequence[Cookie] = (),
-    ) -> Response:
-        """When `/a` redirects to `/a?phpsessid=1`, that is followed, and answers for `/a`."""
-        own, cookies = request.url, Jar(key)
-        clean = (on_trial or self._cleaner).clean
-        for _ in range(limits.REDIRECTS + 1):
-            response = await self._keyring.get(request, retries, cookies, own)
-            target = response.location and urls.resolve(request.url, response.location)
-            if not target or target in (own, request.url) or clean(target) != clean(own):
-                return response
-            if refused := await self._origins.refusal(target):
-                return refused
-            cookies.update([*response.sent_cookies, *response.new_cookies])
-            request = replace(request, url=target)
-        error = f"over {limits.REDIRECTS} redirects"
-        return replace(response, problem=Problem.UNUSABLE, error=error)
 
     def _forwarded_to(self, response: Response) -> str | None:
         """A list that is checked alone follows no link, so there a refresh counts as a redirect."""
         if not response.is_success or response.media_type not in media.HTML_TYPES:
             return None
-        target, clean = forwards_to(_document(response, self._cleaner)), self._cleaner.clean
+        target, clean = forwards_to(document_of(response, self._cleaner)), self._cleaner.clean
         return target if target and clean(target) != clean(response.url) else None
 
     def _redirect(self, response: Response, location: str) -> Answer:
@@ -290,7 +198,7 @@ class Downloader:
             cached = cached._replace(size=_declared_size(response))
             is_stylesheet = self._site.assets and response.media_type == media.CSS
             if is_stylesheet or caching.links_in_headers(response) != NO_LINKS:
-                document = _document(response, self._cleaner)._replace(
+                document = document_of(response, self._cleaner)._replace(
                     file_type=response.media_type
                 )
                 try:
@@ -301,7 +209,7 @@ class Downloader:
                 content = self._store.contents.save(page, False, not flaws.error, earlier)
                 cached = cached._replace(file_content=content)
         else:
-            document = _document(response, self._cleaner)
+            document = document_of(response, self._cleaner)
             cached = cached._replace(body_hash=caching.body_hash(document))
             if usable and usable.body_hash == cached.body_hash:
                 cached = cached._replace(content=usable.content, size=usable.size)
@@ -339,18 +247,3 @@ def _declared_size(response: Response) -> int | None:
     length = response.header("Content-Length")
     is_usable = length.isascii() and length.isdigit() and not response.codings
     return int(length[:18]) if is_usable else None
-
-
-def _document(response: Response, cleaner: urls.Cleaner) -> Document:
-    return Document(
-        response.url,
-        response.body,
-        response.codings,
-        media.declared_charset(response.header("Content-Type")),
-        response.header("X-Robots-Tag"),
-        response.header("Link"),
-        whole=not (response.problem or response.too_large),
-        refresh_header=response.header("Refresh"),
-        session_ids=cleaner.session_ids,
-        upgrades_requests=caching.upgrades_requests(response),
-    )

@@ -6,7 +6,9 @@ from typing import Protocol
 from crawlarr.extract.dom import Document
 from crawlarr.extract.page import Page
 from crawlarr.extract.pool import ParserPool
+from crawlarr.fetch import caching
 from crawlarr.fetch.transport import Response
+from crawlarr.web import media, urls
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,18 @@ class ServedReader:
 
     async def close(self) -> None:
         await self._parsers.close()
+
+
+def document_of(response: Response, cleaner: urls.Cleaner) -> Document:
+    return Document(
+        response.url,
+        response.body,
+        response.codings,
+        media.declared_charset(response.header("Content-Type")),
+        response.header("X-Robots-Tag"),
+        response.header("Link"),
+        whole=not (response.problem or response.too_large),
+        refresh_header=response.header("Refresh"),
+        session_ids=cleaner.session_ids,
+        upgrades_requests=caching.upgrades_requests(response),
+    )

@@ -7,6 +7,7 @@ from crawlarr.extract.pool import ParserPool
 from crawlarr.fetch.client import Client
 from crawlarr.fetch.downloader import Downloader
 from crawlarr.fetch.folder import FolderTransport
+from crawlarr.fetch.gates import Gates
 from crawlarr.fetch.http import HttpTransport
 from crawlarr.fetch.keyring import Keyring
 from crawlarr.fetch.login import Login
@@ -16,6 +17,7 @@ from crawlarr.fetch.reading import PageReader, ServedReader
 from crawlarr.fetch.render import RenderingReader
 from crawlarr.fetch.render.loader import Loader
 from crawlarr.fetch.transport import Transport
+from crawlarr.fetch.trials import Trials
 from crawlarr.model.warnings import Warnings
 from crawlarr.store.workspace import Workspace
 from crawlarr.web.scope import Scope
@@ -50,9 +52,10 @@ class Session:
             loader = Loader(keyring, origins)
             reader = RenderingReader(site, reader, loader, scope, client.way_in, warnings)
         self._reader = reader
-        self.downloader = Downloader(
-            site, client, keyring, origins, parsers, reader, self.cleaner, store, warnings, fresh
-        )
+        self.gates = Gates(store, keyring)
+        parts = (site, client, keyring, origins, self.gates, parsers, reader, self.cleaner)
+        self.downloader = Downloader(*parts, store, warnings, fresh)
+        self.trials = Trials(*parts)
 
     async def __aenter__(self) -> Self:
         await self.transport.open()
