@@ -46,8 +46,12 @@ class ChangeKind:
     detect: Callable[[Transition], Change | None] | None = None
     detect_all: Callable[[Comparison], Iterable[Change]] | None = None
 
-    def noun(self, count: int) -> str:
-        return self.nouns[count != 1]
+    def noun(self, count: int, assets: int = 0) -> str:
+        """What follows one number of rows, of which `assets` are of images and the like."""
+        noun = self.nouns[count != 1]
+        if not assets:
+            return noun
+        return noun.replace("page", "asset" if assets == count else "pages and asset")
 
     def amount(self, count: int, assets: int = 0) -> str:
         """Such as `1 title`, or `3 pages and 1 asset gone` if one of the four is an asset."""
