@@ -25,6 +25,17 @@ class Judged(Protocol):
     def asset_changes(self) -> Mapping[str, int]: ...
 
 
+class Compared(Protocol):
+    """A run's summary, or what the API says of a run."""
+
+    @property
+    def compared_with(self) -> int | None: ...
+    @property
+    def findings(self) -> Findings: ...
+    @property
+    def new_findings(self) -> Findings: ...
+
+
 class Headline(NamedTuple):
     """What a page on a run starts with."""
 
@@ -59,9 +70,9 @@ def changes_in_words(run: Judged) -> dict[ChangeKind, str]:
     }
 
 
-def has_memory(summary: Summary) -> bool:
+def has_memory(run: Compared) -> bool:
     """Without an earlier run or a baseline all findings are new, which is no news."""
-    return bool(summary.compared_with) or summary.findings != summary.new_findings
+    return bool(run.compared_with) or run.findings != run.new_findings
 
 
 def _findings(severity: Severity, findings: Findings, new_findings: Findings) -> str:

@@ -11,6 +11,7 @@ from crawlarr.model.summary import Counts, JsonModel
 from crawlarr.query.changes import ChangeRow, Fold
 from crawlarr.query.findings import FindingRow, RuleTally
 from crawlarr.query.snapshot import PageRow
+from crawlarr.reports.headline import has_memory
 from crawlarr.reports.status import Status
 from crawlarr.text import iso
 from crawlarr.web import media
@@ -116,8 +117,7 @@ class RunItem(Answer):
 
     @property
     def findings_as_news(self) -> dict[Severity, int]:
-        """Without an earlier run or a baseline all findings are new, which is no news."""
-        return self.new_findings if self.compared_with or self.findings != self.new_findings else {}
+        return self.new_findings if has_memory(self) else {}
 
     def count_of(self, severity: Severity) -> int | None:
         """None when it looked for no findings, as a run of release 1.0.0 did."""
