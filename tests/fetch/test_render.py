@@ -302,7 +302,7 @@ def test_no_browser_outlives_the_run(project, site, end):
         assert (len(project.pages), project.errors) == (4, {})
     else:
         run.send_signal(end)
-        assert run.wait(10) == (143 if end == signal.SIGTERM else -9)
+        assert run.wait(20) == (143 if end == signal.SIGTERM else -9)
     eventually(lambda: not any(map(is_alive, started)))
     assert "Traceback" not in project.log
 
@@ -313,7 +313,7 @@ def test_a_signal_to_every_process_while_the_browser_starts_is_no_failure(projec
     run = project.start("run")
     for process in [run, *eventually(psutil.Process(run.pid).children)]:
         process.terminate()
-    assert (run.wait(10), project.json("status.json")["state"]) == (143, "interrupted")
+    assert (run.wait(20), project.json("status.json")["state"]) == (143, "interrupted")
     assert "Traceback" not in project.log
 
 

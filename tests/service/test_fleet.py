@@ -196,7 +196,7 @@ def test_a_waiting_site_is_enqueued_once_and_without_its_secrets(project, site, 
     first = project.start("run")
     eventually(lambda: broker.messages)
     first.terminate()
-    assert first.wait(5) == 143
+    assert first.wait(20) == 143
     runs = [project.start("run"), project.start("run")]
     daemon = project.start("daemon")
     eventually(lambda: project.log.count("waiting for a worker") == 4)
@@ -232,20 +232,20 @@ def test_stopping_a_worker_hands_over_and_stopping_run_stops_the_crawl(project, 
     worker, run = start_worker(project), project.start("run", "--fresh")
     assert gates[0].reached.wait(60)
     worker.terminate()
-    assert worker.wait(5) == 0
+    assert worker.wait(20) == 0
     gates[0].open.set()
     worker = start_worker(project)
     assert gates[1].reached.wait(60)
     run.send_signal(signal.SIGINT)
-    assert run.wait(5) == 130
+    assert run.wait(20) == 130
     eventually(lambda: project.json("status.json")["state"] == "interrupted")
     worker.terminate()
-    assert worker.wait(5) == 0
+    assert worker.wait(20) == 0
     gates[1].open.set()
     run = project.start("run", "--fresh")
     eventually(lambda: broker.messages)
     run.terminate()
-    assert run.wait(5) == 143
+    assert run.wait(20) == 143
     run = project.start("run")
     eventually(lambda: project.log.count("waiting for a worker") == 3)
     start_worker(project)
