@@ -285,6 +285,14 @@ def is_alive(process):
     return False
 
 
+def is_browser(process):
+    """Not one of its helpers, whose death would be a crashed tab."""
+    with suppress(psutil.NoSuchProcess):
+        command = " ".join(process.cmdline())
+        return "--remote-debugging-pipe" in command and "--type=" not in command
+    return False
+
+
 @pytest.mark.parametrize("end", ["browser dies", signal.SIGTERM, signal.SIGKILL])
 def test_no_browser_outlives_the_run(project, site, end):
     site.routes |= APP | {"/api/": [APP["/api/"].but(wait=60), APP["/api/"]]}
@@ -292,7 +300,7 @@ def test_no_browser_outlives_the_run(project, site, end):
     run = project.start("run")
     eventually(lambda: site.asked["/api/"])
     started = psutil.Process(run.pid).children(recursive=True)
-    browsers = [each for each in started if "--remote-debugging-pipe" in each.cmdline()]
+    browsers = list(filter(is_browser, started))
     assert browsers
     if end == "browser dies":
         for browser in reversed(browsers):  # the first may be a wrapper script
