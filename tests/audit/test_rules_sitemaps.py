@@ -91,3 +91,28 @@ def test_a_lastmod_is_wrong_from_an_edit_until_it_moves(project):
     project.wait(days=6)
     assert night(dates, edited) == {"/stale": "open"}
     assert night(dates | {"/stale": today}, edited) == {}
+
+
+CUT_SHORT = Reply(
+    raw=b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 99\r\n\r\n<p>"
+)
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [{"/a": CUT_SHORT}, *({url: status(503)} for url in ("/a", "/pages.xml", "/sitemap.xml"))],
+    ids=["page cut short", "page down", "sitemap down", "index down"],
+)
+def test_a_lastmod_is_not_blamed_when_an_edit_and_its_date_are_seen_apart(project, trouble):
+    def night(text, day, instead):
+        entry = f"<url><loc>{project.site.origin}/a</loc><lastmod>{day}</lastmod></url>"
+        listed = Reply(f"<urlset>{entry}</urlset>", type="application/xml")
+        routes = {"/": page("/a"), "/a": page(text=prose(text)), "/pages.xml": listed}
+        routes["/sitemap.xml"] = index(project.site.origin + "/pages.xml")
+        project.run(routes | instead, sitemap=True, retries=0, maxShrink="100%")
+        assert project.findings("lastmod-wrong") == {}
+        return project.changes
+
+    night("old", "2020-01-01", {})
+    changes = night("new", "2021-01-01", trouble) + night("new", "2021-01-01", {})
+    assert changes.count(("edited", "/a")) == 1

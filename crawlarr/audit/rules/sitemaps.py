@@ -202,11 +202,20 @@ def _stale_lastmods(audit: Audit) -> dict[UrlId, int]:
         return {}
     known = {each.url_id for each in audit.earlier("lastmod-wrong") if each.depends_on}
     last_run, old = audit.changes.before.started_at, audit.changes.old_version
-    # A page that could not be checked last time may have had its edit already.
-    edited = {each for each in audit.changed(kinds.edited) if old(each).verdict is Verdict.LIVE}
+    # A page that could not be read whole last time may have had its edit already.
+    edited = {
+        each
+        for each in audit.changed(kinds.edited)
+        if old(each).verdict is Verdict.LIVE and not old(each).unsure_since
+    }
+    if not (known or edited):
+        return {}
+    # A file that could not be read this time may have the new date already.
+    unread = {file_id for file_id, file in audit.sitemaps() if file.unsure_since}
     return {
         url_id: moment
-        for _, file in (audit.earlier_sitemaps() if known or edited else ())
+        for file_id, file in audit.earlier_sitemaps()
         for url_id, moment in unpack_pairs(file.lastmods)
-        if url_id in known or (url_id in edited and settled_at(moment) < last_run)
+        if url_id in known
+        or (url_id in edited and file_id not in unread and settled_at(moment) < last_run)
     }
