@@ -30,6 +30,13 @@ def texts(project):
     return project.sql("SELECT count(*) FROM texts")[0][0]
 
 
+def test_a_word_that_leaves_the_end_of_a_block_keeps_its_space(project):
+    before, after = "We ship tea today", "Today We ship tea"
+    for text in (before, after):
+        project.run({"/": page(text=text)})
+    assert rows(project) == [("edited", "/", before, after, "1")]
+
+
 def test_an_edit_is_in_every_output_and_moves_last_changed(project):
     def run(minutes, order):
         project.run({"/": page("/a", text=f"Steep for {minutes} minutes."), "/a": Reply(order)})

@@ -153,11 +153,17 @@ def passages(old: str, new: str, found: Sequence[Hunk]) -> Iterator[Passage]:
         lead, _, tail = after if hunk.new.end > hunk.new.start else before
         bridge = None
         if last and hunk.new.start - last.new.end <= 2 * _CONTEXT:
-            bridge = max(
-                new[last.new.end : hunk.new.start], old[last.old.end : hunk.old.start], key=len
+            bridge = _with_both_spaces(
+                new[last.new.end : hunk.new.start], old[last.old.end : hunk.old.start]
             )
         yield Passage(lead, before[1], after[1], tail, bridge)
         last = hunk
+
+
+def _with_both_spaces(one: str, other: str) -> str:
+    """The same words from two texts. Beside an empty span, either may lack a space at one end."""
+    lead, tail = " " in (one[:1], other[:1]), " " in (one[-1:], other[-1:])
+    return " " * lead + one.strip() + " " * tail
 
 
 def merged(one: Passage, following: Passage) -> Passage:
