@@ -115,6 +115,8 @@ def test_links_are_found_however_a_script_comes_by_them(project, site):
         "poll": "setInterval(() => fetch('/echo'), 200); link('/found/poll')",
         "post": "fetch('/echo', {method: 'POST', body: '/found/post'})"
         ".then(answer => answer.text()).then(link)",
+        "picture": "fetch('/echo', {method: 'POST', body: '/found/picture', headers: "
+        "{Accept: 'image/svg+xml'}}).then(answer => answer.text()).then(link)",
         "module": "import('/moved.js').then(module => link(module.default))",
         "worker": "new Worker('/worker.js').onmessage = event => link(event.data)",
         "blocking": "r = new XMLHttpRequest; r.open('POST', '/echo', false); "
@@ -226,6 +228,13 @@ def test_a_page_that_outlasts_the_timeout_is_read_as_it_is(project):
     assert render_each(project, scripts, timeout=3) == set(scripts)
     assert "rendered in part" in project.errors["/waits"]
     assert "did not settle" in project.errors["/restless"]
+
+
+def test_a_short_timeout_loses_no_link_of_a_timer_in_silence(project):
+    code = "setTimeout(() => link('/late'), 2900)"
+    project.run({"/": scripted(code), "/late": page()}, render="auto", timeout=2)
+    # On a busy machine the page may still be loading at the timeout.
+    assert "/late" in project.pages or "did not settle" in project.errors["/"]
 
 
 def test_a_page_that_hangs_or_crashes_its_tab_costs_only_itself(project):

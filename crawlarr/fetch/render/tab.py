@@ -130,10 +130,9 @@ class Tab:
             elif asked_at - self._active_at > _QUIET_SECONDS + _TIMER_SECONDS * has_timers:
                 return
             spent, before = spent + (0 if self._in_line else now - before), now
-            if spent > self._site.timeout:
-                if now - self._active_at < _QUIET_SECONDS:
-                    self.unsettled = f"it did not settle in {show_duration(self._site.timeout)}"
-                return
+            # A page at rest may wait out its timers, since one of them may yet add a link.
+            if spent > self._site.timeout and asked_at - self._active_at < _QUIET_SECONDS:
+                self.unsettled = f"it did not settle in {show_duration(self._site.timeout)}"
 
     def _on_request(self, event: Event) -> None:
         task = asyncio.create_task(self._answer(event))
@@ -210,10 +209,12 @@ def _without_cache_buster(url: str) -> str:
 def _is_needed(event: Event) -> bool:
     request = event["request"]
     headers = {name.lower(): value for name, value in request["headers"].items()}
+    kind, accept = event["resourceType"], headers.get("accept", "")
+    is_favicon = kind == "Other" and accept.startswith("image/")
     return (
-        event["resourceType"] in (*_SHARED_KINDS, *_DATA_KINDS)
+        kind in (*_SHARED_KINDS, *_DATA_KINDS)
         and request["method"] in _METHODS
-        and not headers.get("accept", "").startswith(("image/", "text/event-stream"))
+        and not (is_favicon or accept.startswith("text/event-stream"))
         and "prefetch" not in headers.get("sec-purpose", "")
     )
 
