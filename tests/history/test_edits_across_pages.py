@@ -37,6 +37,22 @@ def test_a_word_that_leaves_the_end_of_a_block_keeps_its_space(project):
     assert rows(project) == [("edited", "/", before, after, "1")]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "has_moved"),
+    [
+        ("<ol><li>Boil<li>Warm<li>Pour</ol>", "<ol><li>Pour<li>Boil<li>Warm</ol>", True),
+        ("<dl><dt>A<dd>One<dt>B<dd>Two</dl>", "<dl><dt>A<dd>Two<dt>B<dd>One</dl>", True),
+        ("<ol><li>Boil<li>Warm<li>Pour</ol>", "<ol><li>Pour<li>Boil<li>Stir</ol>", False),
+        ("<ol><li>Boil</ol>", "<ol><li>Boil<li>Pour</ol>", False),
+    ],
+)
+def test_an_edit_that_only_moves_words_says_so(project, before, after, has_moved):
+    for text in (before, after):
+        project.run({"/": page(text=text)})
+    detail = "these words changed places" if has_moved else ""
+    assert project.column("Detail", "changes.csv") == {"/": detail}
+
+
 def test_an_edit_is_in_every_output_and_moves_last_changed(project):
     def run(minutes, order):
         project.run({"/": page("/a", text=f"Steep for {minutes} minutes."), "/a": Reply(order)})

@@ -38,7 +38,9 @@ class SiteText:
         """What changed in a page's own text, and on fewer than three pages."""
         if not (rows := self._hunks.own(url_id)):
             return None
-        return Change(*_excerpts(rows))
+        passages = _passages(rows)
+        detail = "these words changed places" if _only_move(passages) else ""
+        return Change(*words.excerpts(passages), detail=detail)
 
     def has_changed(self, url_id: UrlId) -> bool:
         """Anywhere on the page, by more than its links and teasers explain."""
@@ -55,7 +57,8 @@ class SiteText:
             is_own_text = any(map(self._hunks.is_in_own_text, signatures))
             named = " ".join(map(self._runs.urls.text, pages[:_NAMED_PAGES]))
             counts_as = "edited" if is_own_text else None
-            yield Change(*_excerpts(rows), detail=named, pages=pages, counts_as=counts_as)
+            excerpts = words.excerpts(_passages(rows))
+            yield Change(*excerpts, detail=named, pages=pages, counts_as=counts_as)
 
     def _rows(self, page: Transition) -> Iterator[HunkRow]:
         assert page.contents
@@ -151,7 +154,7 @@ def _hunk_rows(url_id: UrlId, edits: list[Edit]) -> Iterator[HunkRow]:
             )
 
 
-def _excerpts(rows: list[HunkRow]) -> tuple[str, str]:
+def _passages(rows: list[HunkRow]) -> list[Passage]:
     passages: list[Passage] = []
     last = None
     for row in rows:
@@ -161,4 +164,10 @@ def _excerpts(rows: list[HunkRow]) -> tuple[str, str]:
                 passage = words.merged(passages.pop(), passage)
             passages.append(passage)
             last = row.number
-    return words.excerpts(list(dict.fromkeys(passages)))
+    return list(dict.fromkeys(passages))
+
+
+def _only_move(passages: list[Passage]) -> bool:
+    """Then Before and After may look the same, as when a step of a list has moved up."""
+    removed = sorted(each.removed for each in passages if each.removed)
+    return bool(removed) and removed == sorted(each.added for each in passages if each.added)
