@@ -132,8 +132,8 @@ def _hints(site: Site, snapshot: Snapshot, counts: Counts) -> Iterator[str]:
         )
     if traps := reasons.get(Reason.TRAP):
         yield (
-            f"Left out {counted(traps, 'URL')} that look like a trap, such as "
-            f"{snapshot.first_skipped(Reason.TRAP)[:200]}; see skipped.csv."
+            f"Left out {counted(traps, 'URL')} that {'looks' if traps == 1 else 'look'} like a "
+            f"trap, such as {snapshot.first_skipped(Reason.TRAP)[:200]}; see skipped.csv."
         )
     deep = "depth_limit" in site.scope_settings() and site.depth_limit > _DEEP  # not the default
     if deep and Reason.DEPTH_LIMIT not in reasons:
