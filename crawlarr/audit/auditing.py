@@ -12,6 +12,7 @@ from crawlarr.audit.reuse import rules_with_same_findings
 from crawlarr.audit.rule import Rule, Subject
 from crawlarr.audit.rules import canonicals, content, links, redirects, sitemaps
 from crawlarr.audit.site import IS_CONTENT, Audit
+from crawlarr.audit.stand_ins import StandIns
 from crawlarr.history.comparison import Comparison
 from crawlarr.history.kinds import ChangeKind
 from crawlarr.model.enums import LIMITS, OUT_OF_TIME, Reason, Severity, Verdict
@@ -125,6 +126,7 @@ class _Memory:
         self._audit, self._log = audit, log
         self._severities, self._baseline = severities, baseline
         self._now = int(audit.run.started_at)
+        self._stand_ins = StandIns(audit)
 
     def settle_earlier(self) -> None:
         """One that was not found again is fixed, unless it moved or was not looked for."""
@@ -156,7 +158,11 @@ class _Memory:
         if any(map(_is_unsure, versions)):
             return True
         rule, url = RULES[stored.rule], audit.url(finding.url_id)
+        if self._stand_ins.have_part_in(rule, finding):
+            return True
         if finding.found_on and not (rule.is_on_links or url.version.in_sitemap):
+            if self._stand_ins.sitemaps:
+                return True  # the entry may have slid on to one of them
             read = self._sitemaps_read_if_some_are_not
             if read is not None and finding.found_on not in read:
                 return True
@@ -208,8 +214,12 @@ class _Memory:
             return
         for stored in self._log.not_known():
             since = self._since_in_baseline(stored) if self._baseline else None
-            is_new = since is None and self._is_new(RULES[stored.rule], stored.finding)
-            self._log.date(stored, min(since or self._now, self._now), is_new)
+            rule = RULES[stored.rule]
+            is_new = since is None and self._is_new(rule, stored.finding)
+            if is_new and self._stand_ins.may_explain(rule, stored.finding):
+                self._log.withdraw(stored)
+            else:
+                self._log.date(stored, min(since or self._now, self._now), is_new)
 
     def _since_in_baseline(self, stored: Stored) -> int | None:
         audit, finding = self._audit, stored.finding

@@ -60,14 +60,14 @@ def _missing(audit: Audit, target: UrlId, fragments: set[str]) -> set[str]:
     verdict, is_canonical, anchors = audit.db.one(_ANCHORS, (target,)) or (None, True, None)
     stored = [anchors]
     if verdict == Verdict.REDIRECT or not is_canonical:
-        stored = [(audit.db.one(_ANCHORS, (n,)) or (None,))[-1] for n in _landings(audit, target)]
+        stored = [(audit.db.one(_ANCHORS, (n,)) or (None,))[-1] for n in landings(audit, target)]
     if None in stored:
         return set()
     hashes = set(array("I", b"".join(filter(None, stored))))
     return {each for each in fragments if leads_nowhere(each, hashes)}
 
 
-def _landings(audit: Audit, target: UrlId) -> Iterator[UrlId]:
+def landings(audit: Audit, target: UrlId) -> Iterator[UrlId]:
     """A static site redirects by a page of a few words, whose canonical is where it leads."""
     end = audit.end(audit.url(target))
     yield end.id

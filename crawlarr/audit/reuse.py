@@ -23,7 +23,7 @@ def rules_with_same_findings(audit: Audit) -> set[str]:
     if soft_404s != audit.soft_404s():
         return set()
     before, now = (
-        [file.alternates for _, file in files]
+        [(file.alternates, file.unsure_since) for _, file in files]
         for files in (audit.earlier_sitemaps(), audit.sitemaps())
     )
     return _OF_VERSIONS.intersection(last.rules) if before == now else set()

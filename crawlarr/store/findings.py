@@ -123,6 +123,9 @@ class FindingLog:
         sql = f"UPDATE found SET first_seen = ?, is_new = ? WHERE ({_KEY}) = (?, ?, ?)"
         return self._db.execute(sql, (first_seen, is_new, *_key(stored))).rowcount > 0
 
+    def withdraw(self, stored: Stored) -> None:
+        self._db.execute(f"DELETE FROM found WHERE ({_KEY}) = (?, ?, ?)", _key(stored))
+
     def date_all_as_new(self, now: int) -> None:
         self._db.execute("UPDATE found SET first_seen = ?, is_new = 1", (now,))
 

@@ -125,9 +125,10 @@ def content_duplicate(audit: Audit) -> Iterator[Finding]:
     """
     for group in duplicate_groups(audit):
         exact = dict(group)
-        if not _without_translations(audit, list(exact)):
-            continue
         first, second = heapq.nsmallest(2, exact, key=audit.urls.text)
+        # The page whose alternates decide is the one that the findings depend on.
+        if not _without_translations(audit, [first, *exact.keys() - {first}]):
+            continue
         for url_id in exact:
             other = second if url_id == first else first
             how = "The same" if exact[url_id] == exact[other] else "Nearly the same"

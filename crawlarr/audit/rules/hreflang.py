@@ -9,6 +9,7 @@ from crawlarr.extract import facts
 from crawlarr.history import kinds
 from crawlarr.model.enums import Severity, Verdict
 from crawlarr.model.records import Finding
+from crawlarr.store.contents import Content
 from crawlarr.store.rows import unpack_pairs
 from crawlarr.store.state import fact
 from crawlarr.text import first_of
@@ -89,5 +90,9 @@ def _returns(other: Url, page: Page) -> bool:
         page.url in named
         or audit.are_alternates_in_sitemap(other.id, page.id)
         or any(audit.end(audit.find(url)).id == page.id for url in named)
-        or audit.contents.get(other.version.content or 0).is_from_format_1
+        or _may_name_more(audit.contents.get(other.version.content or 0))
     )
+
+
+def _may_name_more(content: Content) -> bool:
+    return content.is_from_format_1 or not content.whole

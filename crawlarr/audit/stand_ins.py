@@ -1,0 +1,188 @@
+"""Tell which findings rest on what only stands in for a page or a sitemap that was not read.
+
+The site may have changed on both sides, of which the run saw one. So such a finding neither comes
+nor goes until the other side is read, or its grace ends.
+"""
+
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from crawlarr.audit.fragments import landings
+from crawlarr.audit.rule import Rule
+from crawlarr.audit.rules import canonicals, content, hreflang, indexing, links, redirects, sitemaps
+from crawlarr.audit.site import IS_CRAWLED, Audit, Url
+from crawlarr.extract import facts
+from crawlarr.extract.page import link_fragments
+from crawlarr.history.comparison import Comparison
+from crawlarr.model.enums import SitemapProblem
+from crawlarr.model.records import ContentId, Finding, SitemapFile, UrlId
+from crawlarr.store import grace
+from crawlarr.store.rows import unpack
+
+_SHARED_FACTS = {
+    content.title_duplicate: facts.title,
+    content.description_duplicate: facts.description,
+}
+_ON_TRANSLATIONS = {*_SHARED_FACTS, content.content_duplicate, hreflang.hreflang_no_return}
+# These hold a page against its URL's entry, or against the page that they depend on.
+_ON_PAGES = {
+    *_ON_TRANSLATIONS,
+    *(canonicals.canonical_broken, canonicals.canonical_redirects, canonicals.canonical_noindex),
+    *(sitemaps.sitemap_not_indexable, sitemaps.not_in_sitemap, sitemaps.orphan),
+}
+_ON_ENTRIES = {
+    *(sitemaps.sitemap_dead, sitemaps.sitemap_redirects, sitemaps.sitemap_not_indexable),
+    sitemaps.orphan,
+}
+_ON_LINKS = {links.broken_link, links.broken_external, redirects.link_to_redirect}
+_ON_LINKS_OR_ENTRIES = {links.soft_404, redirects.redirect_chain, redirects.redirect_to_home}
+
+
+class _StandIn(NamedTuple):
+    """What counts for a page or a stylesheet, and the part of it that arrived in this run."""
+
+    kept: ContentId
+    arrived: ContentId | None
+
+
+class StandIns:
+    """One run's. Nothing is looked up until a finding comes or goes."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+
+    def may_explain(self, rule: Rule, finding: Finding) -> bool:
+        """Whether a finding that the last run did not have may be false."""
+        if not (changes := self._audit.changes):
+            return False
+        if rule is sitemaps.orphan and self._may_have_unread_link(changes, finding.url_id):
+            return True
+        if not (self._pages or self.sitemaps):
+            return False
+        url = self._audit.url(finding.url_id)
+        if rule is links.broken_fragment:
+            is_unread = not self._pages.keys().isdisjoint(landings(self._audit, url.id))
+            return is_unread or self._fragments[url.id, finding.fragment] >= finding.pages
+        if rule is hreflang.hreflang_broken:
+            return finding.found_on in self.sitemaps if finding.found_on else url.id in self._pages
+        if rule is sitemaps.sitemap_unreadable:
+            return url.id in self._dropped_sitemaps
+        if rule is indexing.blocked_for_search:
+            return url.id != self._audit.base_id and self._is_old_entry(url)
+        if rule in _ON_LINKS or rule in _ON_LINKS_OR_ENTRIES:
+            return not finding.is_watched and self._is_asked_for_by_them_alone(rule, url)
+        return (
+            self.have_part_in(rule, finding)
+            or (rule in _ON_ENTRIES and self._is_old_entry(url))
+            or (rule in _ON_TRANSLATIONS and self._have_translations)
+        )
+
+    def have_part_in(self, rule: Rule, finding: Finding) -> bool:
+        """Whether one of the pages that the finding holds against each other stands in."""
+        if rule in _SHARED_FACTS:
+            return finding.detail in self._shared_values[rule]
+        involved = (finding.url_id, finding.depends_on)
+        return rule in _ON_PAGES and not self._pages.keys().isdisjoint(involved)
+
+    @cached_property
+    def sitemaps(self) -> dict[UrlId, SitemapFile]:
+        return {url_id: file for url_id, file in self._audit.sitemaps() if file.unsure_since}
+
+    @cached_property
+    def _pages(self) -> dict[UrlId, _StandIn]:
+        rows = self._audit.db.execute(
+            "SELECT s.url, CASE WHEN followed THEN s.content ELSE s.file_content END AS kept,"
+            " coalesce(a.content, a.file_content) AS arrived FROM state s"
+            f" LEFT JOIN answers a ON a.run = {self._audit.run.id} AND a.url = s.url"
+            " WHERE unsure_since AND kept AND kept IS NOT arrived"
+        )
+        return {url_id: _StandIn(*contents) for url_id, *contents in rows}
+
+    @cached_property
+    def _shared_values(self) -> dict[Rule, set[str]]:
+        values: dict[Rule, set[str]] = {rule: set() for rule in _SHARED_FACTS}
+        for url_id in self._pages:
+            said = self._audit.facts(self._audit.url(url_id))
+            for rule, fact in _SHARED_FACTS.items():
+                values[rule].add(said[fact])
+        return values
+
+    def _is_asked_for_by_them_alone(self, rule: Rule, url: Url) -> bool:
+        version, (linking, declaring) = url.version, self._referrers
+        is_entry = rule in _ON_LINKS_OR_ENTRIES and version.in_sitemap
+        if version.is_start_url or (is_entry and not self._is_old_entry(url)):
+            return False
+        if version.inlinks:
+            return linking[url.id] >= version.inlinks
+        return declaring[url.id] >= version.declared_by > 0 or bool(is_entry)
+
+    @cached_property
+    def _referrers(self) -> tuple[Counter[UrlId], Counter[UrlId]]:
+        """How many stand-ins link to each URL, and declare it, where it was not seen again."""
+        linking, declaring = Counter[UrlId](), Counter[UrlId]()
+        for page in self._pages.values():
+            kept = self._audit.contents.links(page.kept)
+            linked, declared = {*kept.linked, *kept.embedded}, set(kept.declared)
+            if page.arrived:
+                arrived = self._audit.contents.links(page.arrived)
+                linked.difference_update(arrived.linked, arrived.embedded)
+                declared.difference_update(arrived.declared)
+            linking.update(linked)
+            declaring.update(declared)
+        return linking, declaring
+
+    @cached_property
+    def _fragments(self) -> Counter[tuple[UrlId, str]]:
+        """How many stand-ins link to each fragment."""
+        named = Counter[tuple[UrlId, str]]()
+        sql = "SELECT links, fragments FROM links WHERE content = ? AND length(fragments)"
+        for url_id, page in self._pages.items():
+            for targets, fragments in self._audit.db.execute(sql, (page.kept,)):
+                lines = zip((url_id, *unpack(targets)), link_fragments(fragments), strict=False)
+                named.update({(target, name) for target, line in lines for name in line.split()})
+        return named
+
+    def _is_old_entry(self, url: Url) -> bool:
+        """One that is new was in the part of its file that arrived."""
+        changes = self._audit.changes
+        return bool(url.id in self._entries and changes and changes.old_version(url.id).in_sitemap)
+
+    @cached_property
+    def _entries(self) -> set[UrlId]:
+        """Those that no other sitemap lists."""
+        entries = {url_id for file in self.sitemaps.values() for url_id in unpack(file.entries)}
+        for _, file in self._audit.sitemaps() if entries else ():
+            if not file.unsure_since:
+                entries.difference_update(unpack(file.entries))
+        return entries
+
+    @cached_property
+    def _have_translations(self) -> bool:
+        return any(file.alternates for file in self.sitemaps.values())
+
+    @cached_property
+    def _dropped_sitemaps(self) -> set[UrlId]:
+        """Those that are gone, and that their index may no longer name."""
+        named = {url_id for file in self.sitemaps.values() for url_id in unpack(file.children)}
+        files = self._audit.sitemaps()
+        return named & {url_id for url_id, file in files if file.problem is SitemapProblem.ABSENT}
+
+    def _may_have_unread_link(self, changes: Comparison, url_id: UrlId) -> bool:
+        """Each page must be read once since it lost its links, for a large site is never whole."""
+        if (since := self._unread_since) is None:
+            return False
+        old = changes.old_version(url_id)
+        was_alone = old.listed and old.clicks is None
+        return not was_alone or since <= changes.before.started_at
+
+    @cached_property
+    def _unread_since(self) -> int | None:
+        """The longest trouble of a page that clicks lead to. A refusal of a new URL is none."""
+        since: int | None = self._audit.db.value(
+            f"SELECT min(unsure_since) FROM state WHERE unsure_since > ? AND {IS_CRAWLED}"
+            " AND clicks NOT NULL AND NOT is_asset AND (content OR sure_target"
+            " OR NOT live AND coalesce(status, 0) NOT BETWEEN 400 AND 428)",
+            (grace.cutoff(self._audit.run.started_at),),
+        )
+        return since
