@@ -47,7 +47,9 @@ class Daemon(Resident):
         entries = {}
         for label, site in self.sites.items():
             entry = self._entries.get(label)
-            entries[label] = entry if entry and entry.site == site else Entry(site)
+            if not (entry and entry.site == site):
+                entry = Entry(site, self._noticing_death)
+            entries[label] = entry
         folders = {site.output_dir for site in self.sites.values()}
         for entry in self._entries.values():
             if entry.site.output_dir not in folders:

@@ -1,6 +1,7 @@
 """When each site is due."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import structlog
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _FIRST_RETRY, _LONGEST_RETRY = 5, 3600
-_BUSY_RETRY = 15
+BUSY_RETRY = 15
 
 
 def next_due(site: Site, status: Status | None) -> float:
@@ -47,9 +48,8 @@ def next_due(site: Site, status: Status | None) -> float:
 
 def next_quick_due(site: Site, status: Status | None) -> float:
     """Never while the last full run is held back or failed: each would become a full run too."""
-    if not (
-        site.quick_schedule and status and (status.quick or status.state is RunState.PUBLISHED)
-    ):
+    go_on_after = RunState.PUBLISHED, RunState.INTERRUPTED
+    if not (site.quick_schedule and status and (status.quick or status.state in go_on_after)):
         return math.inf
     last = status.as_of_now().finished_at or status.started_at
     return Schedule(site.quick_schedule, site.timezone).after(last.timestamp())
@@ -58,8 +58,10 @@ def next_quick_due(site: Site, status: Status | None) -> float:
 class Entry:
     """A site on the daemon's schedule."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
+    def __init__(
+        self, site: Site, noticing_death: Callable[[Site, Status | None], Status | None]
+    ) -> None:
+        self.site, self._noticing_death = site, noticing_death
         # What the daemon's last run told it, and what status.json held at that time. They differ
         # when the file could not be written, or a worker's folder or clock is not ours.
         self._told_and_saved: tuple[Status | None, Status | None] = None, None
@@ -76,7 +78,7 @@ class Entry:
         return min(self.due, self.quick_due)
 
     def confirm_quick_due(self) -> bool:
-        self.quick_due = next_quick_due(self.site, self.status)
+        self.quick_due = self._next_quick_due()
         return self.quick_due <= clock.now()
 
     def confirm_due(self) -> bool:
@@ -95,21 +97,26 @@ class Entry:
 
     def resume_quick_runs(self) -> None:
         """What paused them may end beside the daemon: by `accept`, or with a run by hand."""
-        if self.site.quick_schedule and self.quick_due == math.inf:
-            self.quick_due = next_quick_due(self.site, self.status)
+        if self.quick_due == math.inf:
+            self.quick_due = self._next_quick_due()
 
     def note(self, ran: Site, outcome: "Outcome") -> None:
         if not outcome.status:
-            self._plan(retry := clock.now() + clock.real_seconds(_BUSY_RETRY))
+            self._plan(retry := clock.now() + clock.real_seconds(BUSY_RETRY))
             self.quick_due = max(self.quick_due, retry)
             return
         if ran.output_dir == self.site.output_dir:
             self._told_and_saved = outcome.status.as_of_now(), read_status(ran.output_dir)
         self._plan(next_due(self.site, self.status))
 
+    def _next_quick_due(self) -> float:
+        if not self.site.quick_schedule:
+            return math.inf
+        return next_quick_due(self.site, self._noticing_death(self.site, self.status))
+
     def _plan(self, due: float) -> None:
         self._planned_at = clock.now()
         self.due = max(due, self._planned_at)
-        self.quick_due = next_quick_due(self.site, self.status)
+        self.quick_due = self._next_quick_due()
         post_plan(self.site, self.due)
         log.info("next run", site=self.site.label, at=iso(self.due))
