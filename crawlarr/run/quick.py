@@ -1,5 +1,9 @@
 """The end of a quick run: it publishes, finds nothing, or must go on as a full run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
 from crawlarr.crawl.crawler import CrawlResult
 from crawlarr.history import kinds
 from crawlarr.history.text.site import SiteText
@@ -7,6 +11,7 @@ from crawlarr.model.enums import NEW_ERROR
 from crawlarr.model.records import UrlId
 from crawlarr.model.summary import Summary
 from crawlarr.query.snapshot import Snapshot
+from crawlarr.reports.folder import replace_file
 from crawlarr.reports.summary import CrawlStats
 from crawlarr.reports.verdict import failing
 from crawlarr.run.crawling import Crawling
@@ -20,11 +25,16 @@ from crawlarr.store.runs import Runs
 from crawlarr.store.workspace import Workspace
 
 _UNVERIFIED_IN_AN_OUTAGE = 3
+_REPLACING = "replacing"  # a file in stateDir that names the run whose files are being replaced
 
 
 def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     """None when it is to go on as a full run."""
     site, store, run = custody.site, crawling.store, crawling.run
+    mark, published = site.state_path / _REPLACING, str(store.published_id)
+    if _read(mark) == published:  # if the site is as it was again, nothing would be written
+        crawling.widen("a quick run was killed while it wrote its files")
+        return None
     result = crawling.crawl()
     store.carrying.note_checks(run.started_at)
     if not result.is_walked:
@@ -48,8 +58,27 @@ def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     has_findings = any(each.new or each.fixed for each in snapshot.findings.tally())
     if not (summary.changes or summary.muted or has_findings or store.carrying.changes_the_lists()):
         return _nothing_new(crawling, custody, is_recorded=True)
-    install(custody, snapshot, summary, judgement)
+    with _marked(mark, published):
+        install(custody, snapshot, summary, judgement)
     return summary
+
+
+def _read(mark: Path) -> str | None:
+    with suppress(OSError):
+        return mark.read_text(errors="replace")
+    return None
+
+
+@contextmanager
+def _marked(mark: Path, text: str) -> Iterator[None]:
+    """Only a kill leaves the mark. A disk that refuses it is the run's to report."""
+    with suppress(OSError):
+        replace_file(mark, text)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            mark.unlink()
 
 
 def _changed_unannounced(snapshot: Snapshot, suspects: set[UrlId]) -> UrlId | None:
