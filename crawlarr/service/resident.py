@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
+from enum import Flag, auto
 from typing import TYPE_CHECKING
 
 import structlog
@@ -23,6 +24,7 @@ from crawlarr.service.backend import backend_for
 from crawlarr.service.host import SiteView
 from crawlarr.service.jobs import Job
 from crawlarr.service.liveness import noticing_death
+from crawlarr.service.schedule import BUSY_RETRY
 from crawlarr.service.signals import Signals
 from crawlarr.store.lock import is_locked
 
@@ -33,6 +35,14 @@ log = structlog.get_logger()
 
 _STUCK_SECONDS = 900
 _TICK = 1.0
+
+
+class _Ask(Flag):
+    """The requests that one run is to serve."""
+
+    NONE = 0
+    QUICK = auto()
+    FULL = auto()
 
 
 class Resident:
@@ -50,7 +60,9 @@ class Resident:
         self._paces, self.backend = LocalPaces(), backend_for(config.process)
         self.backend.check_flags(sources)
         self._jobs: dict[str, Job] = {}
-        self._asked: dict[str, bool] = {}  # for each site, whether a quick run will do
+        self._asked: dict[str, _Ask] = {}
+        self._taken_up: dict[str, _Ask] = {}  # what each job was started for
+        self._retry_at: dict[str, float] = {}  # after a request found its site busy
         self._asking = threading.Lock()
         self._ended_before: dict[str, datetime | None] = {}  # each site's run before its job
         # Each site's failure that wrote no status, with the status that it had then.
@@ -86,7 +98,8 @@ class Resident:
         return time.monotonic() - min(beats) < _STUCK_SECONDS
 
     def view(self, site: Site) -> SiteView:
-        is_asked, job = site.label in self._asked, self._jobs.get(site.label)
+        with self._asking:  # a request passes to its job, and may pass back
+            is_asked, job = site.label in self._asked, self._jobs.get(site.label)
         status = self._status(site)
         failure, status_then = self._unsaved.get(site.label, (None, None))
         failure = failure if status == status_then else None
@@ -101,15 +114,19 @@ class Resident:
 
     def ask_for_run(self, site: Site, quick: bool) -> bool:
         with self._asking:
-            if quick:  # a run under way may have passed the pages that were just deployed
-                is_served = site.label in self._asked
-            else:
-                is_served = self._asked.get(site.label) is False or self._is_in_full_run(site)
-            if is_served:
+            # A hook waits even then: that run may have passed the pages that were just deployed.
+            if not quick and self._is_in_full_run(site):
                 return False
-            self._asked[site.label] = quick
+            waiting = self._add_request(site.label, _Ask.QUICK if quick else _Ask.FULL)
         self._signals.wake()
-        return True
+        return not waiting if quick else _Ask.FULL not in waiting
+
+    def _add_request(self, label: str, ask: _Ask) -> _Ask:
+        """Returns what was waiting already."""
+        waiting = self._asked.get(label, _Ask.NONE)
+        if ask:
+            self._asked[label] = waiting | ask
+        return waiting
 
     def _is_in_full_run(self, site: Site) -> bool:
         status = read_status(site.output_dir)
@@ -232,29 +249,46 @@ class Resident:
         return label not in self._jobs and len(self._jobs) < self.backend.sites_at_once
 
     def _start_asked(self) -> None:
-        for label, quick in list(self._asked.items()):
+        for label in list(self._asked):
             if label not in self.sites:
                 del self._asked[label]
+            elif time.monotonic() < self._retry_at.get(label, 0):
+                continue
             elif self._has_room_for(label) and not self._is_taken(self.sites[label]):
-                self._start(self.sites[label], quick)
+                self._start(self.sites[label], quick=True)
 
     def _start(self, site: Site, quick: bool) -> None:
+        """With `quick`, it is a full run all the same if a request wants that."""
         stop = self._signals.stop if self.backend.runs_here else threading.Event()
         with self._asking:
-            quick &= self._asked.get(site.label, True)
+            asked = self._taken_up[site.label] = self._asked.pop(site.label, _Ask.NONE)
+            quick &= _Ask.FULL not in asked
             control = Control(stop=stop, paces=self._paces, quick=quick)
             status = read_status(site.output_dir)
             self._ended_before[site.label] = status.finished_at if status else None
             self._jobs[site.label] = Job(site, control, self.backend, self._signals.wake)
-            self._asked.pop(site.label, None)
 
     def _collect(self) -> None:
         for job in list(self._jobs.values()):
             if (outcome := job.outcome) is None:
                 continue
             self._note(job, outcome)
-            self._jobs = {name: other for name, other in self._jobs.items() if other is not job}
+            label = job.site.label
+            unserved = _unserved(self._taken_up.pop(label), outcome)
+            if unserved and outcome.state is RunState.BUSY:
+                self._retry_at[label] = time.monotonic() + clock.real_seconds(BUSY_RETRY)
+            with self._asking:
+                self._add_request(label, unserved)
+                self._jobs = {name: other for name, other in self._jobs.items() if other is not job}
             gc.collect()  # a run leaves cycles behind, and the process may now sleep for a day
+
+
+def _unserved(asked: _Ask, outcome: Outcome) -> _Ask:
+    if outcome.state is RunState.BUSY:
+        return asked
+    # A resumed run keeps the answers that it got before the deploy.
+    is_stale = outcome.state is RunState.PUBLISHED and outcome.summary and outcome.summary.resumed
+    return asked & _Ask.QUICK if is_stale else _Ask.NONE
 
 
 def _as_failed(site: Site, earlier: Status | None, outcome: Outcome) -> Status:
