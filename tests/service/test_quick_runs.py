@@ -6,10 +6,13 @@ import signal
 import threading
 from datetime import datetime, timedelta
 
+import filelock
 import pytest
 from blog import Blog
 from dashboard import Dashboard
 from project import eventually
+
+from crawlarr.errors import BusyError
 
 needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")
 
@@ -89,6 +92,38 @@ def test_a_full_run_waits_behind_a_timers_quick_one(project, site, blog):
     assert (at_rest(board)["quick"], runs(board)) == (False, [False, False])
 
 
+def test_a_hook_that_resumes_a_full_run_still_sees_the_deploy(project, site, blog):
+    board, stall = Dashboard(project), Stall(site, "/p9")
+    site.forget()
+    timer = project.start("run")
+    assert stall.reached.wait(120)
+    answered = "SELECT run FROM answers a JOIN urls u ON a.url = id WHERE u.url LIKE '%/p1'"
+    eventually(lambda: (2,) in project.sql(answered))
+    blog.write("/p1", "Notes on coffee")
+    blog.serve()
+    assert hook(board)
+    timer.terminate()
+    timer.wait(60)
+    stall.let_go.set()
+    assert at_rest(board)["changes"] == {"edited": 1}
+    assert runs(board) == [False, False, True]
+    assert hook(board)
+    rest = at_rest(board)
+    assert "nothing new" in rest["message"]
+    assert (rest["run"], rest["changes"]) == (3, {"edited": 1})
+
+
+def test_a_hook_that_finds_the_site_busy_after_all_is_kept(project, blog):
+    board, workers = Dashboard(project), project.output / ".crawlarr/.lease-of-a-worker"
+    workers.mkdir()
+    blog.write("/p1", "Notes on coffee")
+    blog.serve()
+    with filelock.FileLock(workers / "lock"):
+        assert hook(board)
+        eventually(lambda: str(BusyError()) in project.log)
+    assert at_rest(board)["changes"] == {"edited": 1}
+
+
 def test_hooks_do_not_put_off_a_full_run_that_is_due(project, site, blog):
     project.wait(days=1)
     board, stall = Dashboard(project, "daemon"), Stall(site, "/")
@@ -113,6 +148,22 @@ def test_the_quick_schedule_goes_on_after_a_held_run_is_accepted(project, blog):
     eventually(lambda: "nothing new" in project.log)
 
 
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+def test_the_quick_schedule_outlasts_a_run_by_hand_that_is_cut_off(project, site, blog, end):
+    whole = site.routes
+    project.run(dict.fromkeys(blog.texts), exit=1, quickSchedule="1s")  # held, so none starts yet
+    site.routes = whole
+    stall = Stall(site, "/")
+    project.start("daemon")
+    eventually(lambda: shown(project)["nextRunAt"])
+    by_hand = project.start("run")
+    assert stall.reached.wait(120)
+    by_hand.send_signal(end)
+    by_hand.wait(60)
+    stall.let_go.set()
+    eventually(lambda: "nothing new" in project.log, 120)
+
+
 def test_the_next_quick_run_is_shown_while_a_daemon_plans_it(project, blog):
     board = Dashboard(project, "daemon", quickSchedule="2h")
     status = eventually(lambda: (now := shown(project))["nextRunAt"] and now)
@@ -125,6 +176,27 @@ def test_the_next_quick_run_is_shown_while_a_daemon_plans_it(project, blog):
     board.process.terminate()
     board.process.wait(60)
     assert shown(project)["nextQuickRunAt"] is None
+
+
+KILLED_AT_THE_LAST_FILE = """
+import os, sys
+def kill(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("output/summary.json"):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(kill)
+"""
+
+
+def test_the_files_of_a_killed_quick_run_do_not_stay(project, site, blog):
+    as_it_was = site.routes
+    blog.write("/new", "Notes on coffee")
+    blog.serve()
+    (project.folder / "sitecustomize.py").write_text(KILLED_AT_THE_LAST_FILE)
+    project.installed("run", "--quick", exit=-9, env={"PYTHONPATH": str(project.folder)})
+    assert "/new" in project.pages
+    project.run(as_it_was | {"/new": None}, "--quick")
+    assert "/new" not in project.pages
+    assert "nothing new" in project.run(None, "--quick")
 
 
 @needs_redis
