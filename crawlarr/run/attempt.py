@@ -171,13 +171,14 @@ def _conclude(custody: Custody, status: Status, outcome: Outcome) -> Outcome:
     if outcome.summary and not outcome.summary.quick:
         update |= {"quick": False, "full_started_at": status.started_at, "full_finished_at": now}
     if outcome.state is RunState.PUBLISHED and outcome.summary:
-        update |= {
-            "failures_in_a_row": 0,
-            "counts": outcome.summary.counts.as_json(),
-            "verdict": outcome.summary.verdict,
-            "findings": outcome.summary.findings,
-            "changes": outcome.summary.changes,
-        }
+        update["failures_in_a_row"] = 0
+        if not (outcome.summary.found_nothing and status.verdict):  # else the published run's stay
+            update |= {
+                "counts": outcome.summary.counts.as_json(),
+                "verdict": outcome.summary.verdict,
+                "findings": outcome.summary.findings,
+                "changes": outcome.summary.changes,
+            }
         if not outcome.summary.quick:
             update |= {"last_success_at": now, "last_success_seconds": outcome.summary.seconds}
     elif outcome.state is not RunState.INTERRUPTED:

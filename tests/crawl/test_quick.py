@@ -69,6 +69,16 @@ def test_one_that_finds_nothing_changes_only_the_status(project, blog):
     assert [run["run"] for run in json.loads(project.command("history", "--json"))] == [1, 2]
 
 
+def test_the_status_goes_on_telling_of_the_published_run(project, blog):
+    blog.write("/p1", "Notes on coffee")
+    blog.run("--quick")
+    assert "nothing new" in blog.run("--quick")
+    summary, latest = project.json("summary.json"), project.json("status.json")
+    assert latest["changes"] == {"edited": 1}
+    for key in ("counts", "verdict", "findings"):
+        assert latest[key] == summary[key]
+
+
 def test_it_stays_quick_after_a_part_of_the_sitemap_got_another_name(project, blog):
     urlset = project.site.routes["/sitemap.xml"]
 

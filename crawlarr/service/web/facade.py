@@ -104,7 +104,7 @@ class Facade:
             known |= {"started_at": None, "finished_at": None}
         known |= {"site": site.label, "base_url": site.base_url, "progress": view.progress}
         glance = self._glance(view)._asdict()
-        if known.get("changes"):  # release 1.0.0 and a quick run that finds nothing leave none
+        if known.get("verdict"):  # else it may be of release 1.0.0, whose status has no changes
             del glance["changes"]
         may_plan = site.quick_schedule and not view.running
         quick_due = planned_quick_run(site, view.status) if may_plan else None
