@@ -161,8 +161,8 @@ class _Memory:
         if self._stand_ins.have_part_in(rule, finding):
             return True
         if finding.found_on and not (rule.is_on_links or url.version.in_sitemap):
-            if self._stand_ins.sitemaps:
-                return True  # the entry may have slid on to one of them
+            if self._stand_ins.may_list(url.id, stored.first_seen or 0):
+                return True
             read = self._sitemaps_read_if_some_are_not
             if read is not None and finding.found_on not in read:
                 return True

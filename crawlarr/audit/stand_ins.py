@@ -19,6 +19,7 @@ from crawlarr.model.enums import SitemapProblem
 from crawlarr.model.records import ContentId, Finding, SitemapFile, UrlId
 from crawlarr.store import grace
 from crawlarr.store.rows import unpack
+from crawlarr.store.runs import Run, Runs
 
 _SHARED_FACTS = {
     content.title_duplicate: facts.title,
@@ -58,14 +59,14 @@ class StandIns:
             return False
         if rule is sitemaps.orphan and self._may_have_unread_link(changes, finding.url_id):
             return True
-        if not (self._pages or self.sitemaps):
+        if not (self._pages or self._sitemaps):
             return False
         url = self._audit.url(finding.url_id)
         if rule is links.broken_fragment:
             is_unread = not self._pages.keys().isdisjoint(landings(self._audit, url.id))
             return is_unread or self._fragments[url.id, finding.fragment] >= finding.pages
         if rule is hreflang.hreflang_broken:
-            return finding.found_on in self.sitemaps if finding.found_on else url.id in self._pages
+            return finding.found_on in self._sitemaps if finding.found_on else url.id in self._pages
         if rule is sitemaps.sitemap_unreadable:
             return url.id in self._dropped_sitemaps
         if rule is indexing.blocked_for_search:
@@ -86,7 +87,7 @@ class StandIns:
         return rule in _ON_PAGES and not self._pages.keys().isdisjoint(involved)
 
     @cached_property
-    def sitemaps(self) -> dict[UrlId, SitemapFile]:
+    def _sitemaps(self) -> dict[UrlId, SitemapFile]:
         return {url_id: file for url_id, file in self._audit.sitemaps() if file.unsure_since}
 
     @cached_property
@@ -101,11 +102,15 @@ class StandIns:
 
     @cached_property
     def _shared_values(self) -> dict[Rule, set[str]]:
-        values: dict[Rule, set[str]] = {rule: set() for rule in _SHARED_FACTS}
-        for url_id in self._pages:
-            said = self._audit.facts(self._audit.url(url_id))
-            for rule, fact in _SHARED_FACTS.items():
-                values[rule].add(said[fact])
+        """The stand-ins' titles and descriptions, but for those that other pages share anyway.
+
+        A site's default title may be on so many pages that one of them fails every night.
+        """
+        audit, values = self._audit, dict[Rule, set[str]]()
+        for rule, fact in _SHARED_FACTS.items():
+            sure = content.sharing(audit, fact, "unsure_since IS NULL") if self._pages else ()
+            kept = {audit.facts(audit.url(url_id))[fact] for url_id in self._pages}
+            values[rule] = kept - {each.detail for each in sure}
         return values
 
     def _is_asked_for_by_them_alone(self, rule: Rule, url: Url) -> bool:
@@ -151,7 +156,7 @@ class StandIns:
     @cached_property
     def _entries(self) -> set[UrlId]:
         """Those that no other sitemap lists."""
-        entries = {url_id for file in self.sitemaps.values() for url_id in unpack(file.entries)}
+        entries = {url_id for file in self._sitemaps.values() for url_id in unpack(file.entries)}
         for _, file in self._audit.sitemaps() if entries else ():
             if not file.unsure_since:
                 entries.difference_update(unpack(file.entries))
@@ -159,22 +164,52 @@ class StandIns:
 
     @cached_property
     def _have_translations(self) -> bool:
-        return any(file.alternates for file in self.sitemaps.values())
+        return any(file.alternates for file in self._sitemaps.values())
 
     @cached_property
     def _dropped_sitemaps(self) -> set[UrlId]:
         """Those that are gone, and that their index may no longer name."""
-        named = {url_id for file in self.sitemaps.values() for url_id in unpack(file.children)}
+        named = {url_id for file in self._sitemaps.values() for url_id in unpack(file.children)}
         files = self._audit.sitemaps()
         return named & {url_id for url_id, file in files if file.problem is SitemapProblem.ABSENT}
 
     def _may_have_unread_link(self, changes: Comparison, url_id: UrlId) -> bool:
-        """Each page must be read once since it lost its links, for a large site is never whole."""
-        if (since := self._unread_since) is None:
+        """Whether a page that fails tonight may have gained a link to this orphan.
+
+        On a large site, some page fails every night. So it is enough that the URL was an orphan
+        already in the last run that read all of tonight's failing pages.
+        """
+        if self._unread_since is None:
             return False
-        old = changes.old_version(url_id)
-        was_alone = old.listed and old.clicks is None
-        return not was_alone or since <= changes.before.started_at
+        run = self._last_run_before(self._unread_since)
+        then = self._audit.history.version(url_id, run.id) if run else None
+        versions = (then, changes.old_version(url_id))
+        return not all(each and each.listed and each.clicks is None for each in versions)
+
+    def may_list(self, url_id: UrlId, listed_at: int) -> bool:
+        """Whether an entry that vanished may only have slid on to a sitemap that was not read.
+
+        It has not, if it had vanished already in the last run that read all of those.
+        """
+        if not self._sitemaps:
+            return False
+        run = self._last_run_before(self._sitemaps_unread_since)
+        if not run or run.started_at < listed_at:
+            return True
+        then = self._audit.history.version(url_id, run.id)
+        return bool(then and then.in_sitemap)
+
+    def _last_run_before(self, moment: int) -> Run | None:
+        """None if it is no longer kept."""
+        return next((run for run in reversed(self._runs) if run.started_at < moment), None)
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return Runs(self._audit.db).all_published()
+
+    @cached_property
+    def _sitemaps_unread_since(self) -> int:
+        return min(file.unsure_since or 0 for file in self._sitemaps.values())
 
     @cached_property
     def _unread_since(self) -> int | None:

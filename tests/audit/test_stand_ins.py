@@ -144,3 +144,37 @@ def test_what_may_still_be_so_is_not_fixed(night):
     assert len(standing) == 5
     trouble = {"/a": cut_short(), "/two.xml": DOWN}
     assert night({"/a": B, "/b": B}, trouble, one=["/a"], two=["/b", "/dead"]) == standing
+
+
+def test_an_orphan_does_not_wait_for_troubles_that_began_after_it(project, night):
+    assert night({"/a": A, "/b": B}) == {}
+    pages = {"/a": A, "/b": B, "/c": C}
+    for unread, found in (("a", {}), ("ab", {}), ("b", {("orphan", "/c"): "new"})):
+        project.wait(days=1)
+        assert night(pages, {f"/{name}": DOWN for name in unread}) == found
+
+
+def test_a_title_that_pages_which_were_read_share_waits_for_no_other(night):
+    def titled(names):
+        same = {f"/{name}": Reply(f"<title>Tea</title><p>{prose(name)}") for name in names}
+        return {"/c": C, "/d": D} | same
+
+    night(titled("abc"), linked=titled("abc"))
+    found = night(titled("abd"), {"/a": DOWN}, linked=titled("abd"))
+    states = {url: state for (_, url), state in found.items()}
+    assert states == {"/a": "open", "/b": "open", "/c": "fixed", "/d": "new"}
+
+
+def test_a_redirect_to_the_start_page_is_told_on_the_one_night_that_shows_it(night):
+    pages = {"/a": article("a", "/c"), "/b": B}
+    night(pages | {"/c": C}, one=pages)
+    found = night(pages | {"/c": redirect("/", 302)}, {"/a": DOWN}, one=pages)
+    assert found == {("redirect-to-home", "/c"): "new"}
+
+
+def test_a_removed_entry_is_fixed_once_each_sitemap_was_read(project, night):
+    pages, maps = {"/a": A, "/b": B}, {"two": ["/a"], "three": ["/b"]}
+    night(pages, one=["/", "/dead"], **maps)
+    for unread, state in (("/two.xml", "open"), ("/two.xml", "open"), ("/three.xml", "fixed")):
+        project.wait(days=1)
+        assert night(pages, {unread: DOWN}, one=["/"], **maps) == {("sitemap-dead", "/dead"): state}

@@ -51,7 +51,7 @@ def title_duplicate(audit: Audit) -> Iterator[Finding]:
 
     Give each its own title. If they are copies of one page, name one as the canonical of the rest.
     """
-    return _sharing(audit, facts.title)
+    return sharing(audit, facts.title)
 
 
 @rule(
@@ -82,14 +82,15 @@ def description_duplicate(audit: Audit) -> Iterator[Finding]:
 
     Describe each page by itself, or leave the description out.
     """
-    return _sharing(audit, facts.description)
+    return sharing(audit, facts.description)
 
 
-def _sharing(audit: Audit, shared: Fact[str]) -> Iterator[Finding]:
+def sharing(audit: Audit, shared: Fact[str], among: str = "1") -> Iterator[Finding]:
     """The pages of a series may share it, so the first stands for them all."""
     for value, members in audit.db.execute(
         f"SELECT {fact(shared)} AS value, json_group_array(url) FROM state s"
-        f" WHERE value NOT NULL AND {IS_CONTENT} GROUP BY value HAVING count(*) > 1"
+        f" WHERE value NOT NULL AND {IS_CONTENT} AND {among}"
+        " GROUP BY value HAVING count(*) > 1"
     ):
         pages = sorted((len(url := audit.urls.text(n)), url, n) for n in json.loads(members))
         firsts = list({series_of(url): url_id for _, url, url_id in reversed(pages)}.values())
