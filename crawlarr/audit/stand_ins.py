@@ -1,7 +1,9 @@
-"""Tell which findings rest on what only stands in for a page or a sitemap that was not read.
+"""Tell which findings rest on a stand-in.
 
-The site may have changed on both sides, of which the run saw one. So such a finding neither comes
-nor goes until the other side is read, or its grace ends.
+When a page or a sitemap cannot be read, what it last held stands in for it (see `store/grace.py`).
+That may be out of date: if a page was removed together with its link, the stand-in still has the
+link, which then looks broken. So such a finding neither comes nor goes until the page is read, or
+its grace ends. Nothing is stored for that, since the next run's rules find it again.
 """
 
 from collections import Counter
@@ -25,30 +27,33 @@ _SHARED_FACTS = {
     content.title_duplicate: facts.title,
     content.description_duplicate: facts.description,
 }
+# A sitemap that declares the pages to be translations would clear these.
 _ON_TRANSLATIONS = {*_SHARED_FACTS, content.content_duplicate, hreflang.hreflang_no_return}
-# These hold a page against its URL's entry, or against the page that they depend on.
+# These compare a page with the sitemap, or with the page in `Finding.depends_on`.
 _ON_PAGES = {
     *_ON_TRANSLATIONS,
     *(canonicals.canonical_broken, canonicals.canonical_redirects, canonicals.canonical_noindex),
     *(sitemaps.sitemap_not_indexable, sitemaps.not_in_sitemap, sitemaps.orphan),
 }
+# These blame a URL only while a sitemap lists it.
 _ON_ENTRIES = {
     *(sitemaps.sitemap_dead, sitemaps.sitemap_redirects, sitemaps.sitemap_not_indexable),
     sitemaps.orphan,
 }
+# These blame a URL only while a page links to it, or for the second set, a sitemap lists it.
 _ON_LINKS = {links.broken_link, links.broken_external, redirects.link_to_redirect}
 _ON_LINKS_OR_ENTRIES = {links.soft_404, redirects.redirect_chain, redirects.redirect_to_home}
 
 
 class _StandIn(NamedTuple):
-    """What counts for a page or a stylesheet, and the part of it that arrived in this run."""
+    """The stored content of a page or a stylesheet, and what arrived before its answer broke."""
 
     kept: ContentId
     arrived: ContentId | None
 
 
 class StandIns:
-    """One run's. Nothing is looked up until a finding comes or goes."""
+    """The stand-ins of one run. Nothing is looked up until a finding comes or goes."""
 
     def __init__(self, audit: Audit) -> None:
         self._audit = audit
@@ -70,21 +75,35 @@ class StandIns:
         if rule is sitemaps.sitemap_unreadable:
             return url.id in self._dropped_sitemaps
         if rule is indexing.blocked_for_search:
-            return url.id != self._audit.base_id and self._is_old_entry(url)
+            return url.id != self._audit.base_id and self._only_stand_ins_list(url)
         if rule in _ON_LINKS or rule in _ON_LINKS_OR_ENTRIES:
-            return not finding.is_watched and self._is_asked_for_by_them_alone(rule, url)
+            # A watched finding is on a page that was lost, whoever links to it.
+            return not finding.is_watched and self._only_stand_ins_lead_to(rule, url)
         return (
             self.have_part_in(rule, finding)
-            or (rule in _ON_ENTRIES and self._is_old_entry(url))
-            or (rule in _ON_TRANSLATIONS and self._have_translations)
+            or (rule in _ON_ENTRIES and self._only_stand_ins_list(url))
+            or (rule in _ON_TRANSLATIONS and self._declare_translations)
         )
 
     def have_part_in(self, rule: Rule, finding: Finding) -> bool:
-        """Whether one of the pages that the finding holds against each other stands in."""
+        """Whether one of the pages that the finding compares stands in."""
         if rule in _SHARED_FACTS:
             return finding.detail in self._shared_values[rule]
         involved = (finding.url_id, finding.depends_on)
         return rule in _ON_PAGES and not self._pages.keys().isdisjoint(involved)
+
+    def may_list(self, url_id: UrlId, listed_at: int) -> bool:
+        """Whether an entry that vanished may only have slid on to a sitemap that was not read.
+
+        It has not, if it had vanished already in the last run that read all of those.
+        """
+        if not self._sitemaps:
+            return False
+        run = self._last_run_before(self._sitemaps_unread_since)
+        if not run or run.started_at < listed_at:
+            return True
+        then = self._audit.history.version(url_id, run.id)
+        return bool(then and then.in_sitemap)
 
     @cached_property
     def _sitemaps(self) -> dict[UrlId, SitemapFile]:
@@ -113,10 +132,10 @@ class StandIns:
             values[rule] = kept - {each.detail for each in sure}
         return values
 
-    def _is_asked_for_by_them_alone(self, rule: Rule, url: Url) -> bool:
+    def _only_stand_ins_lead_to(self, rule: Rule, url: Url) -> bool:
         version, (linking, declaring) = url.version, self._referrers
         is_entry = rule in _ON_LINKS_OR_ENTRIES and version.in_sitemap
-        if version.is_start_url or (is_entry and not self._is_old_entry(url)):
+        if version.is_start_url or (is_entry and not self._only_stand_ins_list(url)):
             return False
         if version.inlinks:
             return linking[url.id] >= version.inlinks
@@ -124,7 +143,10 @@ class StandIns:
 
     @cached_property
     def _referrers(self) -> tuple[Counter[UrlId], Counter[UrlId]]:
-        """How many stand-ins link to each URL, and declare it, where it was not seen again."""
+        """How many stand-ins link to each URL, and how many declare it, as a canonical does.
+
+        A link in the part of a page that arrived is certain, and so is left out.
+        """
         linking, declaring = Counter[UrlId](), Counter[UrlId]()
         for page in self._pages.values():
             kept = self._audit.contents.links(page.kept)
@@ -148,14 +170,14 @@ class StandIns:
                 named.update({(target, name) for target, line in lines for name in line.split()})
         return named
 
-    def _is_old_entry(self, url: Url) -> bool:
-        """One that is new was in the part of its file that arrived."""
+    def _only_stand_ins_list(self, url: Url) -> bool:
+        """An entry that the last run lacked is certain: it was in the part that arrived."""
         changes = self._audit.changes
         return bool(url.id in self._entries and changes and changes.old_version(url.id).in_sitemap)
 
     @cached_property
     def _entries(self) -> set[UrlId]:
-        """Those that no other sitemap lists."""
+        """The stand-ins' entries that no sitemap which was read has too."""
         entries = {url_id for file in self._sitemaps.values() for url_id in unpack(file.entries)}
         for _, file in self._audit.sitemaps() if entries else ():
             if not file.unsure_since:
@@ -163,12 +185,12 @@ class StandIns:
         return entries
 
     @cached_property
-    def _have_translations(self) -> bool:
+    def _declare_translations(self) -> bool:
         return any(file.alternates for file in self._sitemaps.values())
 
     @cached_property
     def _dropped_sitemaps(self) -> set[UrlId]:
-        """Those that are gone, and that their index may no longer name."""
+        """Sitemaps that answer 404, and whose index stands in. It may no longer name them."""
         named = {url_id for file in self._sitemaps.values() for url_id in unpack(file.children)}
         files = self._audit.sitemaps()
         return named & {url_id for url_id, file in files if file.problem is SitemapProblem.ABSENT}
@@ -186,19 +208,6 @@ class StandIns:
         versions = (then, changes.old_version(url_id))
         return not all(each and each.listed and each.clicks is None for each in versions)
 
-    def may_list(self, url_id: UrlId, listed_at: int) -> bool:
-        """Whether an entry that vanished may only have slid on to a sitemap that was not read.
-
-        It has not, if it had vanished already in the last run that read all of those.
-        """
-        if not self._sitemaps:
-            return False
-        run = self._last_run_before(self._sitemaps_unread_since)
-        if not run or run.started_at < listed_at:
-            return True
-        then = self._audit.history.version(url_id, run.id)
-        return bool(then and then.in_sitemap)
-
     def _last_run_before(self, moment: int) -> Run | None:
         """None if it is no longer kept."""
         return next((run for run in reversed(self._runs) if run.started_at < moment), None)
@@ -213,7 +222,10 @@ class StandIns:
 
     @cached_property
     def _unread_since(self) -> int | None:
-        """The longest trouble of a page that clicks lead to. A refusal of a new URL is none."""
+        """When the oldest trouble began, among the linked pages that are still in their grace.
+
+        A URL that was never read counts too, unless it refuses us, as with 403: that will last.
+        """
         since: int | None = self._audit.db.value(
             f"SELECT min(unsure_since) FROM state WHERE unsure_since > ? AND {IS_CRAWLED}"
             " AND clicks NOT NULL AND NOT is_asset AND (content OR sure_target"
