@@ -185,7 +185,8 @@ class _Memory:
         old, new = changes.old_version(url_id), changes.new_version(url_id)
         if rule in _MENDED_BY_REMOVAL:
             return False
-        if rule in _ON_CONTENT or rule is sitemaps.not_in_sitemap:
+        is_cut_copy = rule in _ON_COPIES and new.unsure_since  # only whole pages are compared
+        if rule in _ON_CONTENT or rule is sitemaps.not_in_sitemap or is_cut_copy:
             sql = f"SELECT 1 FROM state s WHERE url = ? AND {IS_CONTENT}"
             return not self._audit.db.value(sql, (url_id,))
         if rule.subject is Subject.PAGE:

@@ -178,3 +178,11 @@ def test_a_removed_entry_is_fixed_once_each_sitemap_was_read(project, night):
     for unread, state in (("/two.xml", "open"), ("/two.xml", "open"), ("/three.xml", "fixed")):
         project.wait(days=1)
         assert night(pages, {unread: DOWN}, one=["/"], **maps) == {("sitemap-dead", "/dead"): state}
+
+
+def test_a_duplicate_is_not_fixed_by_arriving_in_part_past_its_grace(project, night):
+    pages = {"/a": A, "/b": A}
+    night(pages)
+    night(pages, {"/a": cut_short()})
+    project.wait(days=8)
+    assert "/a" not in {url for _, url in night(pages, {"/a": cut_short()})}
