@@ -22,6 +22,7 @@ from crawlarr.run import Control, Custody, run_site
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [str(Path(sys.executable).parent / "crawlarr")]
+HUNG_SECONDS = 300  # far more than any command takes, even on a busy machine
 ANYWHERE = "DANGEROUS_NO_MATCH_TYPE_ONLY_ENABLE_IF_YOU_KNOW_WHAT_YOURE_DOING"
 
 
@@ -88,7 +89,7 @@ class Project:
             out, err = Path(scratch, "out"), Path(scratch, "err")
             done = self.launch(arguments, env, stdout=out, stderr=err, umask=umask)
             try:
-                done.wait(120)
+                done.wait(HUNG_SECONDS)
             finally:
                 done.kill()
             said = out.read_text() + err.read_text()
@@ -102,7 +103,7 @@ class Project:
             env=environment(**(env or {})),
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=HUNG_SECONDS,
             **options,
         )
         return checked(done.stdout + done.stderr, done.returncode, exit)
