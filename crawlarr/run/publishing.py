@@ -4,6 +4,10 @@ The files move first and the run is marked last. A process killed in between lea
 run, which the next one resumes and publishes again. If marking fails, the earlier files return.
 """
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
 from crawlarr.audit.auditing import audit_run
 from crawlarr.audit.baseline import Baseline
 from crawlarr.config.models import Site
@@ -23,6 +27,8 @@ from crawlarr.store.database import Database
 from crawlarr.store.history import History
 from crawlarr.store.outbox import Outbox
 from crawlarr.store.runs import Run, Runs
+
+_REPLACING = "replacing"  # a file in stateDir, while the published files are being replaced
 
 
 def judge_and_publish(db: Database, custody: Custody, run: Run, stats: CrawlStats) -> Summary:
@@ -87,5 +93,22 @@ def install(
             Outbox(db).remove(summary.run)  # whoever accepts a run has seen it
         else:
             Outbox(db).add(summary.run)
-        with staging.installing(judgement.is_held):
+        mark = nullcontext() if judgement.is_held else _marked(site)
+        with mark, staging.installing(judgement.is_held):
             custody.commit(db)
+
+
+def files_in_doubt(site: Site) -> bool:
+    """They may be those of a run that was never published."""
+    return os.path.exists(site.state_path / _REPLACING)
+
+
+@contextmanager
+def _marked(site: Site) -> Iterator[None]:
+    """A failure leaves the mark, as a kill does. A disk that refuses it is the run's to report."""
+    mark = site.state_path / _REPLACING
+    with suppress(OSError):
+        mark.touch()
+    yield
+    with suppress(OSError):
+        mark.unlink()

@@ -1,9 +1,5 @@
 """The end of a quick run: it publishes, finds nothing, or must go on as a full run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-
 from crawlarr.crawl.crawler import CrawlResult
 from crawlarr.history import kinds
 from crawlarr.history.text.site import SiteText
@@ -11,12 +7,11 @@ from crawlarr.model.enums import NEW_ERROR
 from crawlarr.model.records import UrlId
 from crawlarr.model.summary import Summary
 from crawlarr.query.snapshot import Snapshot
-from crawlarr.reports.folder import replace_file
 from crawlarr.reports.summary import CrawlStats
 from crawlarr.reports.verdict import failing
 from crawlarr.run.crawling import Crawling
 from crawlarr.run.custody import Custody
-from crawlarr.run.publishing import ask_guard, audit_and_summarise, install
+from crawlarr.run.publishing import ask_guard, audit_and_summarise, files_in_doubt, install
 from crawlarr.store.findings import take_back_findings_after
 from crawlarr.store.history import History
 from crawlarr.store.pruning import prune
@@ -25,15 +20,13 @@ from crawlarr.store.runs import Runs
 from crawlarr.store.workspace import Workspace
 
 _UNVERIFIED_IN_AN_OUTAGE = 3
-_REPLACING = "replacing"  # a file in stateDir that names the run whose files are being replaced
 
 
 def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     """None when it is to go on as a full run."""
     site, store, run = custody.site, crawling.store, crawling.run
-    mark, published = site.state_path / _REPLACING, str(store.published_id)
-    if _read(mark) == published:  # if the site is as it was again, nothing would be written
-        crawling.widen("a quick run was killed while it wrote its files")
+    if files_in_doubt(site):  # if the site is as it was again, nothing would be written
+        crawling.widen("a run was cut off while it replaced the files")
         return None
     result = crawling.crawl()
     store.carrying.note_checks(run.started_at)
@@ -58,27 +51,8 @@ def run_quickly(crawling: Crawling, custody: Custody) -> Summary | None:
     has_findings = any(each.new or each.fixed for each in snapshot.findings.tally())
     if not (summary.changes or summary.muted or has_findings or store.carrying.changes_the_lists()):
         return _nothing_new(crawling, custody, is_recorded=True)
-    with _marked(mark, published):
-        install(custody, snapshot, summary, judgement)
+    install(custody, snapshot, summary, judgement)
     return summary
-
-
-def _read(mark: Path) -> str | None:
-    with suppress(OSError):
-        return mark.read_text(errors="replace")
-    return None
-
-
-@contextmanager
-def _marked(mark: Path, text: str) -> Iterator[None]:
-    """Only a kill leaves the mark. A disk that refuses it is the run's to report."""
-    with suppress(OSError):
-        replace_file(mark, text)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            mark.unlink()
 
 
 def _changed_unannounced(snapshot: Snapshot, suspects: set[UrlId]) -> UrlId | None:

@@ -187,13 +187,15 @@ sys.addaudithook(kill)
 """
 
 
-def test_the_files_of_a_killed_quick_run_do_not_stay(project, site, blog):
+@pytest.mark.parametrize("flags", [["--quick"], []])
+def test_the_files_of_a_killed_run_do_not_stay(project, site, blog, flags):
     as_it_was = site.routes
     blog.write("/new", "Notes on coffee")
     blog.serve()
     (project.folder / "sitecustomize.py").write_text(KILLED_AT_THE_LAST_FILE)
-    project.installed("run", "--quick", exit=-9, env={"PYTHONPATH": str(project.folder)})
+    project.installed("run", *flags, exit=-9, env={"PYTHONPATH": str(project.folder)})
     assert "/new" in project.pages
+    project.wait(days=2)  # too late to resume it
     project.run(as_it_was | {"/new": None}, "--quick")
     assert "/new" not in project.pages
     assert "nothing new" in project.run(None, "--quick")
