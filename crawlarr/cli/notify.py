@@ -14,7 +14,7 @@ def notify(
     """With --test, send a message to every receiver under `notify`."""
     from crawlarr import logs
     from crawlarr.config.loader import load
-    from crawlarr.service.messages import send_test
+    from crawlarr.service.messages.announcing import send_test
 
     if not test:
         raise UsageError("runs send their own messages; to send a test, add --test")

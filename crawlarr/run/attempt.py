@@ -67,6 +67,11 @@ def accept_held(custody: Custody) -> Outcome | None:
         elif last and last.summary.accepted and status and status.state is RunState.HELD:
             summary = last.summary  # an accept was killed just before its end
             folder.remove_held(site.output_dir, ALWAYS_WRITTEN)
+        elif status and status.state is RunState.HELD:
+            raise CrawlarrError(
+                f"the held run is not in the database in {site.state_path}, which was lost or "
+                "replaced since. The published files stand. Run again, and accept that run"
+            )
         else:
             return None
         outcome = _conclude(custody, _started(site), Outcome.of_summary(summary))

@@ -31,11 +31,11 @@ class Backend:
     def run(self, site: Site, control: "Control") -> "Outcome":
         """A run, and the messages about it."""
         from crawlarr.run import run_site
-        from crawlarr.service import messages
         from crawlarr.service.fleet.folders import YieldingCustody
+        from crawlarr.service.messages import announcing
 
-        outcome = run_site(YieldingCustody(site), control, messages.post_run)
-        messages.announce(site, outcome, control.stop)
+        outcome = run_site(YieldingCustody(site), control, announcing.post_run)
+        announcing.announce(site, outcome, control.stop)
         return outcome
 
     def accept(self, site: Site) -> "Outcome | None":

@@ -7,8 +7,10 @@ from crawlarr.errors import CrawlarrError
 from crawlarr.reports import folder
 from crawlarr.reports.status import Status
 from crawlarr.run import Outcome
-from crawlarr.service import messages, systemd
+from crawlarr.service import systemd
 from crawlarr.service.jobs import Job
+from crawlarr.service.messages import announcing
+from crawlarr.service.messages.courier import Courier
 from crawlarr.service.plans import withdraw_plan
 from crawlarr.service.resident import Resident
 from crawlarr.service.schedule import Entry, next_due
@@ -27,7 +29,7 @@ class Daemon(Resident):
         super().__init__(sources, names, config, signals)
         _check_folders(config.pick(names))
         self._entries: dict[str, Entry] = {}
-        self._courier = messages.Courier(signals.stop)
+        self._courier = Courier(signals.stop)
         self._told = ""
 
     def _tend(self, tick: float) -> float:
@@ -64,7 +66,7 @@ class Daemon(Resident):
         was_ok = self.config_ok
         super()._refuse_edit(error)
         if was_ok:
-            messages.post_bad_edit(list(self.sites.values()), str(error))
+            announcing.post_bad_edit(list(self.sites.values()), str(error))
 
     def _soonest(self) -> float:
         waiting = (

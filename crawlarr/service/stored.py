@@ -15,6 +15,7 @@ from crawlarr.reports.folder import HELD
 from crawlarr.reports.status import read_status
 from crawlarr.service.backend import backend_for
 from crawlarr.service.finding import find_sites, reading_sources
+from crawlarr.service.messages.spool import Spool
 from crawlarr.web import urls
 
 if TYPE_CHECKING:
@@ -72,17 +73,28 @@ class StoredSites:
             raise CrawlarrError("\n".join(self.left_out))
 
     def accept(self) -> Iterator[tuple[Site, "Outcome"]]:
-        """Publish each run that is held back."""
-        from crawlarr.service.messages import Spool
-
-        for site in self.sites:
-            status = read_status(site.output_dir)
-            is_held = status is not None and status.state is RunState.HELD
-            if (is_held or (site.output_dir / HELD).is_dir()) and (
-                outcome := self._backend.accept(site)
-            ):
+        """Publish each run that is held back. A site that fails does not stop the others."""
+        failures: dict[str, CrawlarrError] = {}
+        for site in filter(_may_be_held, self.sites):
+            try:
+                outcome = self._backend.accept(site)
+            except CrawlarrError as error:
+                if len(self.sites) == 1:
+                    raise
+                failures[site.label] = error
+                continue
+            if outcome:
                 Spool(site).mark_announced(outcome.state)
                 yield site, outcome
+        if failures:
+            failed = CrawlarrError("\n".join(f"{name}: {why}" for name, why in failures.items()))
+            failed.exit_code = next(iter(failures.values())).exit_code
+            raise failed
+
+
+def _may_be_held(site: Site) -> bool:
+    status = read_status(site.output_dir)
+    return bool(status and status.state is RunState.HELD) or (site.output_dir / HELD).is_dir()
 
 
 @contextmanager

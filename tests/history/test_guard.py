@@ -146,3 +146,29 @@ def test_without_its_database_what_the_settings_leave_out_is_no_loss(published, 
     shutil.rmtree(published.output / ".crawlarr")
     published.run(**edit)
     assert len(published.pages) <= 2
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_accept_says_when_the_database_lacks_the_held_run(published, restored):
+    database = published.output / ".crawlarr/crawlarr.db"
+    backup = database.read_bytes()
+    published.run({"/p*": None}, exit=1)
+    database.write_bytes(backup if restored else b"")
+    assert "the held run is not in" in published.command("accept", exit=1)
+    assert len(published.pages) == 13
+    published.run(exit=1)
+    published.command("accept")
+    assert published.pages == ["/"]
+
+
+def test_a_site_that_cannot_be_accepted_stops_no_other(project, site):
+    site.routes = {"/": page(*TWELVE), "/p*": page()}
+    sites = [{"name": name, "baseUrl": site.origin} for name in ("first", "second")]
+    (project.folder / "config.yaml").write_text(json.dumps({"delay": 0, "sites": sites}))
+    project.command("run")
+    del site.routes["/p*"]
+    project.command("run", exit=1)
+    (project.output / "first/.crawlarr/crawlarr.db").write_text("no database")
+    said = project.command("accept", exit=1)
+    assert "error: first: " in said
+    assert project.json("second/status.json")["state"] == "published"

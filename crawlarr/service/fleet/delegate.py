@@ -14,8 +14,8 @@ from crawlarr.model.enums import RunState
 from crawlarr.model.progress import Progress
 from crawlarr.reports.status import read_status
 from crawlarr.run import INTERRUPTED, Control, Outcome, record_failure
-from crawlarr.service import messages
 from crawlarr.service.fleet.broker import RENEW_SECONDS, Broker, Sight, unreachable
+from crawlarr.service.messages import announcing
 
 log = structlog.get_logger()
 
@@ -101,7 +101,7 @@ class Delegation:
         # Without a status, the worker did not know the site.
         if outcome.status is None and outcome.state is RunState.FAILED:
             outcome = record_failure(self._site, outcome)
-            messages.announce(self._site, outcome, self._control.stop)
+            announcing.announce(self._site, outcome, self._control.stop)
         saved, told = read_status(self._site.output_dir), outcome.status
         if outcome.summary and told and not (saved and saved.started_at >= told.started_at):
             log.warning(

@@ -15,7 +15,7 @@ from crawlarr.config.models import Site
 from crawlarr.errors import CrawlarrError, UsageError
 from crawlarr.model.enums import RunState
 from crawlarr.run import Control, Outcome, run_site
-from crawlarr.service import messages, systemd
+from crawlarr.service import systemd
 from crawlarr.service.fleet.broker import (
     ACTOR,
     QUEUE,
@@ -28,6 +28,7 @@ from crawlarr.service.fleet.custody import SharedCustody
 from crawlarr.service.fleet.lease import Lease, worker_name
 from crawlarr.service.fleet.paces import SharedPaces
 from crawlarr.service.jobs import logged_run
+from crawlarr.service.messages import announcing
 from crawlarr.service.signals import Signals
 from crawlarr.store.copies import local_folder
 
@@ -142,11 +143,11 @@ class Worker:
     def _run_and_tell(self, ticket: Ticket, custody: SharedCustody, control: Control) -> Outcome:
         """If it dies over the messages, the next worker sends them without a second run."""
         site = custody.site
-        outcome = ticket.outcome or run_site(custody, control, messages.post_run)
+        outcome = ticket.outcome or run_site(custody, control, announcing.post_run)
         if outcome.state is not RunState.INTERRUPTED:
             with suppress(RedisError):
                 self._broker.note_outcome(site.label, ticket.id, outcome)
-        messages.announce(site, outcome, control.stop)
+        announcing.announce(site, outcome, control.stop)
         return outcome
 
     def _site(self, label: str) -> Site | None:

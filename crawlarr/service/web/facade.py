@@ -23,7 +23,7 @@ from crawlarr.reports.folder import FIELDS
 from crawlarr.reports.outputs import ALWAYS_WRITTEN
 from crawlarr.reports.status import read_status
 from crawlarr.service.host import Host, SiteView
-from crawlarr.service.messages import Spool
+from crawlarr.service.messages.spool import Spool
 from crawlarr.service.standing import planned_quick_run
 from crawlarr.service.web import rows
 from crawlarr.service.web.credentials import key_of, token
