@@ -66,6 +66,9 @@ def _lines(status: "SiteStatus") -> Iterator[str]:
     if latest.verdict:
         found = [counted(count, severity) for severity, count in latest.findings.items() if count]
         yield f"  Its verdict: {latest.verdict} ({', '.join(found) or 'no findings'})"
+    if status.waiting_messages:
+        waiting = counted(status.waiting_messages, "message")
+        yield f"  Not delivered yet: {waiting}. `crawlarr notify --test` shows why."
     if status.next_run_at:
         yield f"  Next run: {iso(status.next_run_at)}"
     if status.next_quick_run_at:

@@ -14,6 +14,7 @@ from crawlarr.service.backend import backend_for
 from crawlarr.service.finding import find_sites, kept_by_daemon, results
 from crawlarr.service.fleet.overview import Overview
 from crawlarr.service.liveness import noticing_death
+from crawlarr.service.messages.spool import Spool
 from crawlarr.service.plans import read_plan
 from crawlarr.service.schedule import next_due, next_quick_due
 from crawlarr.text import iso
@@ -28,6 +29,7 @@ class SiteStatus:
     is_overdue: bool
     next_run_at: float | None
     next_quick_run_at: float | None
+    waiting_messages: int
 
     def as_json(self) -> dict[str, Any]:
         known = self.latest.as_json() if self.latest else {"state": "never run"}
@@ -36,6 +38,7 @@ class SiteStatus:
             "overdue": self.is_overdue,
             "nextRunAt": iso(self.next_run_at) if self.next_run_at else None,
             "nextQuickRunAt": iso(self.next_quick_run_at) if self.next_quick_run_at else None,
+            "waitingMessages": self.waiting_messages,
         }
 
 
@@ -75,7 +78,7 @@ class Standing:
             latest = noticing_death(site, latest)
         overdue = is_overdue(site, latest, self._max_age)
         planned = planned_run(site, latest), planned_quick_run(site, latest)
-        return SiteStatus(site.label, latest, overdue, *planned)
+        return SiteStatus(site.label, latest, overdue, *planned, len(Spool(site).letters()))
 
 
 def planned_run(site: Site, latest: Status | None) -> float | None:

@@ -43,6 +43,18 @@ def test_digests_wait_for_a_receiver_and_come_in_order_and_once(project, receive
     assert not receiver.seen
 
 
+def test_status_counts_the_messages_that_wait(project, receiver):
+    receiver.routes["/*"] = status(503)
+    project.run({"/a": status(404)})
+    project.run({"/b": status(404)})
+    assert "Not delivered yet: 2 messages" in project.command("status")
+    assert json.loads(project.command("status", "--json"))["waitingMessages"] == 2
+    receiver.routes["/*"] = page()
+    project.run()
+    assert "Not delivered" not in project.command("status")
+    assert json.loads(project.command("status", "--json"))["waitingMessages"] == 0
+
+
 def test_a_digest_is_given_up_after_a_week(project, receiver):
     receiver.routes["/*"] = status(503)
     project.run({"/a": status(404)})
