@@ -1,5 +1,4 @@
 import os
-import shutil
 from contextlib import suppress
 
 import pytest
@@ -8,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from loopback import Site
 from pki import Certificate
 from project import Project
+
+from crawlarr.config.browser import find_browser
 
 settings.register_profile(
     "seeded",
@@ -64,8 +65,8 @@ def project(tmp_path, site):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
+    if not (path := find_browser(None)):
+        pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 
